@@ -18,6 +18,7 @@ def expression(w, scope, depth=2, kind=None):
             leaf=8,
             bitwise=4,
             shift=2,
+            narrowed=3,
             select=3,
             extreme=1,
             division=1,
@@ -37,14 +38,19 @@ def expression(w, scope, depth=2, kind=None):
 
 def condition(w, scope, depth=1):
     """True about as often as not."""
-    form = w.weighted("condition", compare=5, bit=4, counter=4 * bool(scope.bounded), logic=2 * (depth > 0), plain=1)
+    counts, nests = bool(scope.bounded), depth > 0
+    form = w.weighted("condition", compare=4, tie=3, bit=3, counter=4 * counts, logic=3 * nests, plain=1)
     if form == "counter":
         counter = w.recent(scope.bounded)
         other = w.among(scope.bounded).text if w.chance(20) else w.between(counter.low, counter.high)
         return f"({counter.text} {w.among(_COMPARISONS)} {other})"
     if form == "logic":
         a, b = (condition(w, scope, depth - 1) for _ in range(2))
-        return w.among([f"hcl.and_({a}, {b})", f"hcl.or_({a}, {b})", f"hcl.not_({a})"])
+        chosen = [f"hcl.select({a}, 0, hcl.not_({b}))", f"hcl.select({a}, hcl.not_({b}), 1)"]
+        return w.among([f"hcl.and_({a}, {b})", f"hcl.or_({a}, {b})", f"hcl.not_({a})", w.among(chosen)])
+    if form == "tie":  # Only equal operands tell `<` from `<=`.
+        a, b = (f"({expression(w, scope, 0, 'int').text} & 3)" for _ in range(2))
+        return f"({a} {w.among(_COMPARISONS)} {b if w.chance(60) else w.between(1, 2)})"
     if form == "compare":
         a, b = _operands(w, scope, w.between(0, depth))
         return f"({a.text} {w.among(_COMPARISONS)} {b.text})"
@@ -109,6 +115,15 @@ def _shift(w, scope, depth):
     if isinstance(amount, str) and w.chance(75):
         amount = f"({amount} & 7)"
     return Value(f"({expression(w, scope, depth, 'int').text} {w.among(['>>', '<<'])} {amount})", "int")
+
+
+def _narrowed(w, scope, depth):
+    """Some low bits of an operation on a value that has wrapped: where a back end may leave out the wrong wrap."""
+    dtype = w.dtype("int")
+    x = f"hcl.cast({dtype}, {_arithmetic(w, scope, 0).text})"
+    other = w.between(1, dtype.bits) if w.chance(50) else f"({expression(w, scope, depth, 'int').text} & 7)"
+    operation = f"{x} {w.among(['>>', '>>', '>>', '<<', '*', '+', '^', '//'])} {other}"
+    return Value(f"hcl.cast({w.among([Int, UInt])(w.between(1, dtype.bits + 2))}, {operation})", "int")
 
 
 def _select(w, scope, depth):
@@ -186,12 +201,13 @@ def reduce_axis(w, scope):
     return f"{name} = hcl.reduce_axis({axis.low}, {axis.high + 1})"
 
 
-_COMPARISONS = ["<", "<=", ">", ">=", "<", ">", "==", "!="]
+_COMPARISONS = ["<", "<=", ">", ">=", "==", "!="]
 _FORMS = {
     "arithmetic": _arithmetic,
     "leaf": _leaf,
     "bitwise": _bitwise,
     "shift": _shift,
+    "narrowed": _narrowed,
     "select": _select,
     "extreme": _extreme,
     "division": _division,
@@ -201,5 +217,5 @@ _FORMS = {
     "condition": lambda w, scope, depth: Value(f"hcl.not_({condition(w, scope, depth)})", "int"),
     "guarded_read": _guarded_read,
     "reduction": _reduction,
-    "call": lambda w, scope, depth: functions.call(w, scope, depth, gives_value=True),
+    "call": lambda w, scope, depth: functions.call_for_value(w, scope, depth),
 }

@@ -1,15 +1,70 @@
 """Functions, each written when it is first called, and their calls."""
 
 from tests.fuzz.generator import expressions, statements, subscripts
-from tests.fuzz.generator.scopes import Function, Scope, Tensor, Value, indented
+from tests.fuzz.generator.scopes import Function, Result, Scope, Tensor, Value, indented
 
 
-def call(w, scope, depth, gives_value):
-    known = [f for f in w.functions if (f.result or not gives_value) and _can_call(scope, f)]
-    function = w.among(known) if known and w.chance(70) else _new_function(w, scope, gives_value)
+def call_for_value(w, scope, depth):
+    function = _function(w, scope, [Result((), w.dtype())], lambda known: [r.shape for r in known.results] == [()])
+    return Value(_call(w, scope, function, depth), function.results[0].dtype.kind)
+
+
+def call_statement(w, scope):
+    """A call for its effects, or for any number of values and tensors."""
+    return [_assignment(w, scope, _function(w, scope, _any_results(w), lambda known: True))]
+
+
+def closure(w, scope):
+    """A function that uses what is visible where it stands, without being passed it, and its calls."""
+    function = _new_function(w, scope, _any_results(w), captures=True)
+    lines = [*function.lines, _assignment(w, scope, function)]
+    if w.chance(50):  # The second call must see what has been stored since the first.
+        lines += [*statements.store(w, scope), _assignment(w, scope, function)]
+    return lines
+
+
+def returned(w, scope):
+    """What follows `return` in the function or the body that holds `scope`."""
+    parts = [
+        w.among([tensor for tensor in scope.tensors if tensor.shape == result.shape]).text
+        if result.shape
+        else expressions.expression(w, scope, w.between(1, 2)).text
+        for result in scope.results
+    ]
+    return f"({', '.join(parts)})" if len(parts) > 1 else "".join(parts)
+
+
+def _any_results(w):
+    """A shape of None stands for that of one of the function's tensors."""
+    return [Result(None if w.chance(35) else (), w.dtype()) for _ in range(w.among([0, 0, 0, 1, 2, 3]))]
+
+
+def _function(w, scope, results, suits):
+    known = [function for function in w.functions if suits(function) and _can_call(scope, function)]
+    if known and w.chance(70):
+        return w.among(known)
+    w.functions.append(function := _new_function(w, scope, results, captures=False))
+    return function
+
+
+def _assignment(w, scope, function):
+    text = _call(w, scope, function, 1)
+    names = [w.name("S" if result.shape else "t") for result in function.results]
+    for name, (shape, dtype) in zip(names, function.results, strict=True):
+        if shape:
+            scope.tensors.append(Tensor(name, shape, dtype))
+        else:
+            scope.values.append(Value(name, dtype.kind))
+    return f"{', '.join(names)} = {text}" if names else text
+
+
+def _call(w, scope, function, depth):
     arguments = [_passed(w, scope, w.among(_candidates(scope, each)), each) for each in function.tensors]
-    arguments += [expressions.expression(w, scope, min(depth, 1)).text for _ in function.values]
-    return Value(f"{function.name}({', '.join(arguments)})", function.result and function.result.kind)
+    for dtype in function.values:
+        text = expressions.expression(w, scope, min(depth, 1)).text
+        arguments.append(text if function.declares_types else f"hcl.cast({w.dtype(dtype.kind)}, {text})")
+    arguments += [str(w.between(0, 2))] if function.has_constant else []
+    return f"{function.name}({', '.join(arguments)})"
 
 
 def _can_call(scope, function):
@@ -33,26 +88,50 @@ def _passed(w, scope, tensor, parameter):
     return f"{tensor.text}[{subscripts.subscript(w, scope, tensor.shape[0])}]"
 
 
-def _new_function(w, scope, gives_value):
-    name, tensors, has_effects = w.name("f"), [], not gives_value or w.chance(40)
-    for _ in range(w.between(1, 3)):
-        like = w.among(scope.tensors)
-        shape = like.shape[1:] if len(like.shape) > 1 and w.chance(60) else like.shape
-        tensors.append(Tensor(w.name("P"), shape, like.dtype, like.writable and has_effects))
+def _new_function(w, scope, results, captures):
+    name, has_effects = w.name("f"), not results or w.chance(40)
+    tensors = [_tensor_parameter(w, scope, has_effects) for _ in range(w.between(1, 1 if captures else 3))]
     values = {w.name("p"): w.dtype() for _ in range(w.between(0, 2))}
-    result, prints = w.dtype() if gives_value else None, scope.may_print and has_effects
-    inner = Scope(list(tensors), [Value(text, dtype.kind) for text, dtype in values.items()], result=result)
-    inner.exits, inner.may_print, inner.runs, inner.depth = ("return_",), prints, scope.runs, scope.depth
-    inner.may_call = w.chance(30)
-    w.statements_left += w.among([0, 1, 2, 3])
-    body = statements.block(w, inner, w.between(not gives_value, 3))
-    if result:
-        body.append(f"return {expressions.expression(w, inner).text}")
+    constant = w.name("k") if w.chance(25) else None
+    results = tuple(each if each.shape == () else each._replace(shape=w.among(tensors).shape) for each in results)
+
+    inner = scope.inner(axes=[]) if captures else Scope(runs=scope.runs, depth=scope.depth)
+    inner.tensors += tensors
+    inner.values += [Value(text, dtype.kind) for text, dtype in values.items()]
+    inner.exits, inner.results, inner.may_call = ("return_",), results, w.chance(30)
+    inner.may_print = scope.may_print and (has_effects or captures)
+    body = _body(w, inner, constant)
+
+    declares_types = w.chance(70)
     dtypes = ", ".join(map(str, [*(tensor.dtype for tensor in tensors), *values.values()]))
-    options = f"dtypes=[{dtypes}]" + f", ret_dtype={result}" * gives_value + ", inline=True" * w.chance(10)
-    lines = [f"@hcl.def_({options})", f"def {name}({', '.join([*(t.text for t in tensors), *values])}):"]
-    function = Function(
-        name, lines + indented(body), tuple(tensors), tuple(values.values()), result, prints, scope.runs
+    options = [f"dtypes=[{dtypes}]"] * declares_types + ["inline=True"] * w.chance(10)
+    options += [f"ret_dtype=({', '.join(str(result.dtype) for result in results)})"] * bool(results)
+    parameters = [*(tensor.text for tensor in tensors), *values, *[f"{constant}: hcl.constexpr"] * bool(constant)]
+    lines = [f"@hcl.def_({', '.join(options)})", f"def {name}({', '.join(parameters)}):", *indented(body)]
+    return Function(
+        name,
+        lines,
+        tensors=tuple(tensors),
+        values=tuple(values.values()),
+        has_constant=bool(constant),
+        declares_types=declares_types,
+        results=results,
+        prints=inner.may_print,
+        runs=scope.runs,
     )
-    w.functions.append(function)
-    return function
+
+
+def _tensor_parameter(w, scope, has_effects):
+    like = w.among(scope.tensors)
+    shape = like.shape[1:] if len(like.shape) > 1 and w.chance(60) else like.shape
+    return Tensor(w.name("P"), shape, like.dtype, like.writable and has_effects)
+
+
+def _body(w, scope, constant):
+    w.statements_left += w.among([0, 1, 2, 3])
+    lines = []
+    if constant:
+        scope.values.append(Value(f"hcl.cast(hcl.Int(8), {constant})", "int"))
+        lines = [f"for _ in range({constant}):", *indented(statements.store(w, scope.inner(trips=2)))]
+    lines += statements.block(w, scope, w.between(not scope.results, 3))
+    return lines + ([f"return {returned(w, scope)}"] if scope.results else [])

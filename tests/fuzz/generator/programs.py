@@ -40,6 +40,7 @@ def write_program(choices):
     names = ", ".join(tensor.text for tensor in arguments)
     data = random.Random(w.between(0, 2**32))
     design = [
+        "hcl.init(raise_assert_exception=False)",
         f"{names}, = inputs = [hcl.placeholder(shape, name, dtype) for name, (shape, dtype) in ARGUMENTS.items()]",
         "s = hcl.create_schedule(inputs, kernel)",
         *schedule,

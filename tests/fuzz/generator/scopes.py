@@ -46,12 +46,22 @@ class Stage(NamedTuple):
     source: Tensor | None = None
 
 
+class Result(NamedTuple):
+    """A tensor, or with the shape () a value."""
+
+    shape: tuple[int, ...] | None
+    dtype: Type
+
+
 class Function(NamedTuple):
     name: str
     lines: list[str]
     tensors: tuple[Tensor, ...] = ()
     values: tuple[Type, ...] = ()
-    result: Type | None = None
+    has_constant: bool = False
+    # Otherwise each call gives its values other types.
+    declares_types: bool = True
+    results: tuple[Result, ...] = ()
     prints: bool = False
     # The `runs` of the scope that it was written for. A task, which is called once, has 0.
     runs: int = 0
@@ -64,9 +74,9 @@ class Scope:
     bounded: list[Bounded] = field(default_factory=list)
     axes: list[Bounded] = field(default_factory=list)
     fields: list[Field] = field(default_factory=list)
-    # The statements that may leave this block early. "return_" is among them only with `result` saying what it gives.
+    # The statements that may leave this block early, and what a "return_" among them gives.
     exits: tuple[str, ...] = ()
-    result: Type | None = None
+    results: tuple[Result, ...] = ()
     may_print: bool = True
     may_call: bool = True
     # How often this block runs at most, and how deep it lies.

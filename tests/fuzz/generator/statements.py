@@ -3,7 +3,7 @@
 import math
 
 from tests.fuzz.generator import expressions, functions, loops, subscripts, tasks, words
-from tests.fuzz.generator.scopes import Bounded, Stage, Tensor, Value, indented
+from tests.fuzz.generator.scopes import Bounded, Result, Stage, Tensor, Value, indented
 
 # No block runs more often than this, which keeps simulations short.
 MAX_RUNS = 150
@@ -40,7 +40,8 @@ def statement(w, scope):
         structs=(1 + 2 * bool(scope.fields)) * (scope.runs <= 24),
         packing=1 * (scope.runs <= 4),
         table=1,
-        call=2 * scope.may_call,
+        call=3 * scope.may_call,
+        closure=1 * (scope.may_call and may_nest),
         print=1 * scope.may_print,
         tasks=2 * (scope.may_call and scope.runs <= 4 and may_nest),
     )
@@ -112,7 +113,7 @@ def _exit(w, scope):
 
 def _leave(w, scope):
     how = w.recent(scope.exits)
-    return [f"hcl.{how}({expressions.expression(w, scope, 1).text if how == 'return_' and scope.result else ''})"]
+    return [f"hcl.{how}({functions.returned(w, scope) if how == 'return_' else ''})"]
 
 
 def _bits(w, scope):
@@ -160,7 +161,9 @@ def _stage(w, scope):
         tensor = tensor._replace(shape=(2,))
     lines = [expressions.reduce_axis(w, scope) for _ in range(w.among([0, 0, 1, 2]))]
     counters = [Bounded(w.name("i"), 0, extent - 1) for extent in tensor.shape]
-    inner = scope.inner(*counters, trips=math.prod(tensor.shape), exits=("return_",), result=tensor.dtype)
+    inner = scope.inner(
+        *counters, trips=math.prod(tensor.shape), exits=("return_",), results=(Result((), tensor.dtype),)
+    )
     parameters = ", ".join(counter.text for counter in counters)
     if w.chance(20):
         body, inside = w.name("body"), block(w, inner, w.between(1, 2))
@@ -177,7 +180,10 @@ def _stage(w, scope):
 
 def _print(w, scope):
     values = [expressions.expression(w, scope, 1, "int").text for _ in range(w.between(1, 2))]
-    return [f"hcl.print([{', '.join(values)}], {w.name('line') + ' %d' * len(values) + chr(10)!r})"]
+    listed, text = f"[{', '.join(values)}]", w.name("line") + " %d" * len(values) + "\n"
+    if w.chance(30):
+        return [f"hcl.assert_({expressions.condition(w, scope)}, {text!r}, {listed})"]
+    return [f"hcl.print({listed}, {text!r})"]
 
 
 _FORMS = {
@@ -197,7 +203,8 @@ _FORMS = {
     "structs": lambda w, scope: words.structs(w, scope),
     "packing": lambda w, scope: words.packing(w, scope),
     "table": _table,
-    "call": lambda w, scope: [functions.call(w, scope, 1, gives_value=False).text],
+    "call": lambda w, scope: functions.call_statement(w, scope),
+    "closure": lambda w, scope: functions.closure(w, scope),
     "print": _print,
     "tasks": lambda w, scope: tasks.region(w, scope),
 }

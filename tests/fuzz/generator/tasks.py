@@ -1,6 +1,7 @@
 """Regions of tasks that cannot deadlock: a chain, in which each task feeds the next through a stream.
 
-A stream carries either a known number of words, or any number and then one with an end mark.
+A stream carries either a known number of words, or any number and then one with an end mark. In a ring, the last
+task also answers each word, and the first waits for that answer before it sends the next.
 """
 
 from typing import NamedTuple
@@ -25,21 +26,24 @@ def region(w, scope):
         return statements.store(w, scope)
     owners = [w.between(0, count) if tensor.writable else count for tensor in own]
     owners[0] = count if len(own) == 1 else owners[0]
-    declarations, calls, source = [], [], None
+    answers = Link(w.name("link"), w.dtype(), rounds) if w.chance(30) else None
+    links, calls, source = [answers] if answers else [], [], None
     for number in range(count):
         is_last = number == count - 1
         tensors = [t._replace(writable=o < count) for t, o in zip(own, owners, strict=True) if o in (number, count)]
-        inner = Scope(tensors, may_print=scope.may_print and is_last, may_call=w.chance(30), runs=scope.runs, depth=2)
+        may_print = scope.may_print and (number == 0 if answers else is_last)
+        inner = Scope(tensors, may_print=may_print, may_call=w.chance(30), runs=scope.runs, depth=2)
         rounds = rounds if source is None else source.words
-        target = None if is_last else _link(w, rounds)
-        name, links = w.name("task"), [link.name for link in (source, target) if link]
-        parameters = ", ".join([*(tensor.text for tensor in tensors), *links])
-        body = _task(w, inner, rounds, source, target)
+        target = answers if is_last else answers._replace(name=w.name("link")) if answers else _link(w, rounds)
+        awaited = None if source else answers
+        name, streams = w.name("task"), [link.name for link in (source, target, awaited) if link]
+        parameters = ", ".join([*(tensor.text for tensor in tensors), *streams])
+        body = _task(w, inner, rounds, source, target, awaited)
         w.functions.append(Function(name, ["@hcl.def_()", f"def {name}({parameters}):", *indented(body)]))
-        if target:
-            declarations.append(f"{target.name} = hcl.stream({target.dtype}, {w.among([1, 2, 2, 3, 8])})")
+        links += [] if is_last else [target]
         calls.append(f"{name}({parameters})")
         source = target
+    declarations = [f"{link.name} = hcl.stream({link.dtype}, {w.among([1, 2, 2, 3, 8])})" for link in links]
     return [*declarations, "with hcl.dataflow():", *indented(calls)]
 
 
@@ -49,7 +53,7 @@ def _link(w, rounds):
     return Link(w.name("link"), w.dtype(), rounds * w.among([1, 1, 2]))
 
 
-def _task(w, scope, rounds, source, target):
+def _task(w, scope, rounds, source, target, awaited):
     w.statements_left += 2
     lines = statements.scalar(w, scope) if scope.tensors else _first_scalar(w, scope)
     inner, word = scope.inner(trips=rounds or 9), w.name("word")
@@ -65,7 +69,9 @@ def _task(w, scope, rounds, source, target):
     if source:
         inner.values.append(Value(word, source.dtype.kind))
     body += statements.block(w, inner, w.between(0, 2))
-    body += _use(w, inner, word if source else None, target, rounds)
+    body += _send(w, inner, word if source else None, target, rounds) if target else _keep(w, inner, word)
+    if awaited:
+        body += [*statements.block(w, inner, w.between(0, 1)), f"{word} = {awaited.name}.get()", *_keep(w, inner, word)]
     ending = [f"{target.name}.put({1 << target.dtype.bits - 1})"] if target and target.words is None else []
     return [*lines, head, *indented(body), *ending]
 
@@ -76,17 +82,17 @@ def _first_scalar(w, scope):
     return [f"{name} = hcl.scalar(1, {name!r}, {dtype})"]
 
 
-def _use(w, scope, word, target, rounds):
-    """What sends the word on, or in the last task keeps it."""
+def _keep(w, scope, word):
+    kept = w.among([tensor for tensor in scope.tensors if tensor.writable][:2])
+    shown = [f"hcl.print([hcl.cast(hcl.Int(32), {word})], 'word %d\\n')"] * (scope.may_print and w.chance(50))
+    return [f"{subscripts.element(w, scope, kept)} += {word} + {expressions.expression(w, scope, 1).text}", *shown]
 
+
+def _send(w, scope, word, target, rounds):
     def value():
         text = expressions.expression(w, scope, 1).text
         return f"{word} + {text}" if word else text
 
-    if target is None:
-        kept = w.among([tensor for tensor in scope.tensors if tensor.writable][:2])
-        shown = [f"hcl.print([hcl.cast(hcl.Int(32), {word})], 'word %d\\n')"] * (scope.may_print and w.chance(50))
-        return [f"{subscripts.element(w, scope, kept)} += {value()}", *shown]
     if target.words is not None:
         return [f"{target.name}.put({value()})" for _ in range(target.words // rounds)]
     put = f"{target.name}.put(hcl.cast({UInt(target.dtype.bits - 1)}, {value()}))"

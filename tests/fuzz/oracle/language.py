@@ -1,13 +1,16 @@
 """What stands for `hcl` while the oracle runs a kernel."""
 
+import inspect
 import itertools
 import math
 import operator
-from contextlib import nullcontext
+from contextlib import contextmanager
+from functools import partial
 
 from tests.fuzz.oracle import dtypes, numbers
 from tests.fuzz.oracle.numbers import Number, cast, number, require
-from tests.fuzz.oracle.storage import Stream, Structs, Tensor
+from tests.fuzz.oracle.storage import Structs, Tensor
+from tests.fuzz.oracle.tasks import Stream, run_together
 
 MAX_ROUNDS = 5000
 
@@ -15,7 +18,7 @@ MAX_ROUNDS = 5000
 class Language:
     """One design: it keeps its state from call to call, and collects what is printed."""
 
-    dataflow, Struct = nullcontext, dict
+    Struct, constexpr = dict, object()
 
     def __init__(self):
         for name in ("Int", "UInt", "Fixed", "UFixed", "Float"):
@@ -24,7 +27,7 @@ class Language:
             setattr(self, name, getattr(numbers, name))
         self.abs = numbers.absolute
         self.printed, self.streams, self.rounds = [], [], 0
-        self._states = {}
+        self._states, self._tasks = {}, None
 
     def another_round(self):
         self.rounds += 1
@@ -107,27 +110,56 @@ class Language:
     def min(self, term, **options):
         return self.reducer(lambda dtype: _end(dtype, dtype.highest), numbers.minimum)(term, **options)
 
-    def def_(self, dtypes=None, ret_dtype=None, inline=False):
-        def passed(argument, dtype):
-            if isinstance(argument, Tensor | Stream):
-                require(dtype in (None, argument.dtype))
-                return argument
-            value = cast(dtype or number(argument).dtype, argument)
-            value.defined()
-            return value
-
+    def def_(self, dtypes=(), ret_dtype=None, inline=False):
         def decorate(body):
-            def call(*arguments):
-                declared = dtypes or [None] * len(arguments)
-                result = body(*itertools.starmap(passed, zip(arguments, declared, strict=True)))
-                return cast(ret_dtype, result) if ret_dtype else result
+            def run(*arguments):
+                return _given(body(*arguments), ret_dtype) if ret_dtype else body(*arguments)
 
+            def call(*arguments):
+                passed = [
+                    argument if parameter.annotation is self.constexpr else _passed(argument, dtype)
+                    for parameter, argument, dtype in itertools.zip_longest(parameters, arguments, dtypes)
+                ]
+                return run(*passed) if self._tasks is None else self._tasks.append(partial(run, *passed))
+
+            parameters = inspect.signature(body).parameters.values()
             return call
 
         return decorate
 
+    @contextmanager
+    def dataflow(self):
+        tasks = self._tasks = []
+        yield
+        self._tasks = None
+        run_together(tasks)
+
     def print(self, values, format_str):
         self.printed.append(format_str % tuple(map(operator.index, values)))
+
+    def assert_(self, condition, message, values):
+        """As under `raise_assert_exception=False`."""
+        if not condition:
+            self.print(values, message)
+
+
+def _passed(argument, dtype):
+    if isinstance(argument, Tensor | Stream):
+        require(dtype in (None, argument.dtype))
+        return argument
+    value = cast(dtype or number(argument).dtype, argument)
+    value.defined()
+    return value
+
+
+def _given(result, dtype):
+    """A function's result as its caller gets it. A tensor is a new one."""
+    if not isinstance(dtype, dtypes.Type):
+        return tuple(itertools.starmap(_given, zip(result, dtype, strict=True)))
+    if not isinstance(result, Tensor):
+        return cast(dtype, result)
+    elements = itertools.product(*map(range, result.shape))
+    return Tensor(result.shape, dtype, [cast(dtype, result[indices]).defined() for indices in elements])
 
 
 def _end(dtype, raw):

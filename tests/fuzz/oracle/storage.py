@@ -1,8 +1,7 @@
-"""Tensors, their views and elements, and streams."""
+"""Tensors, their views and their elements."""
 
 import math
 import operator
-from collections import deque
 
 from tests.fuzz.oracle.dtypes import UInt
 from tests.fuzz.oracle.numbers import Number, cast, require
@@ -87,17 +86,3 @@ class _Struct:
 
     def __setattr__(self, name, value):
         self.fields[name][self.key] = value
-
-
-class Stream:
-    """Endlessly deep, so that tasks which only feed later ones can run one after the other."""
-
-    def __init__(self, dtype, depth=2):
-        self.dtype, self.words = dtype, deque()
-
-    def put(self, value):
-        self.words.append(cast(self.dtype, value).defined())
-
-    def get(self):
-        require(self.words)
-        return Number(self.dtype, self.words.popleft())

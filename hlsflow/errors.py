@@ -33,14 +33,18 @@ class Location:
         return linecache.getline(self.file, self.line).strip()
 
 
-def user_frame() -> FrameType:
-    """The innermost running frame outside this package."""
-    frame = sys._getframe(1)
-    while frame.f_back and (
+def is_internal(frame: FrameType) -> bool:
+    return (
         frame.f_code.co_filename.startswith(_PACKAGE_PREFIX)
         # A dataclass's own methods have no file.
         or str(frame.f_globals.get("__name__")).partition(".")[0] in ("hlsflow", "contextlib", "functools")
-    ):
+    )
+
+
+def user_frame() -> FrameType:
+    """The innermost running frame outside this package."""
+    frame = sys._getframe(1)
+    while frame.f_back and is_internal(frame):
         frame = frame.f_back
     return frame
 

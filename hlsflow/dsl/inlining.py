@@ -23,7 +23,7 @@ def inlined(tracer: Tracer, target: Target, body: Callable[[], object], end: Loc
     """What `body` gives, by Python's `return` or by `return_`. A path that gives nothing is blamed on `end`."""
     block, start, location = tracer.block, tracer.now(), user_location()
     was_reachable = block.reachable
-    with tracer.exit_target(target):
+    with target.entered(tracer):
         value = body()
     if not target.live and not target.dead:
         return target.prepare(value) if block.reachable or value is not None else None

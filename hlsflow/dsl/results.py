@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -18,6 +19,8 @@ from hlsflow.program.storage import Buffer
 from hlsflow.program.values import Constant, Counter, Value
 from hlsflow.records import record
 from hlsflow.types import DType
+
+_KEEP_HELPER = "For a return_ that leaves only the helper, decorate it with @hcl.def_ or @hcl.def_(inline=True)."
 
 
 class Region(NamedTuple):
@@ -83,6 +86,19 @@ class Target:
     prepare: Callable[[object], object] = lambda value: value
     live: list[Outcome] = field(default_factory=list)
     dead: list[Outcome] = field(default_factory=list)
+    # The last line that expected a plain helper's `return_` to give it a value.
+    skipped_use: Location | None = None
+
+    @contextmanager
+    def entered(self, tracer: Tracer) -> Iterator[None]:
+        try:
+            with tracer.exit_target(self):
+                yield
+        except (TypeError, AttributeError) as error:
+            if self.skipped_use and "NoneType" in str(error):
+                cause = f"the helper gives this line no value: its return_ leaves {self.title}"
+                raise DSLError(cause, _KEEP_HELPER, self.skipped_use) from None
+            raise
 
     def leave(self, tracer: Tracer, value: object, location: Location) -> None:
         leaves: list[object] = []
@@ -225,4 +241,7 @@ def return_(*values: object) -> None:
             "return_ is not inside a def_, or the body of a compute, an update or a reducer",
             "Decorate this function with @hcl.def_. The kernel itself gives its tensors with Python's `return`.",
         )
+    if values and (use := tracer.source.use_of_helper_result()):
+        target.skipped_use = use
+        tracer.warn_once(f"the helper's return_ leaves {target.title}, and skips this line. {_KEEP_HELPER}", use)
     target.leave(tracer, values if len(values) > 1 else values[0] if values else None, user_location())

@@ -12,11 +12,13 @@ from functools import cached_property
 from types import CodeType, FrameType
 from typing import NamedTuple
 
-from hlsflow.errors import Location, user_frame
+from hlsflow.errors import Location, is_internal, user_frame
 
 # What Python runs between leaving a `with` block and returning.
 _UNWINDING = frozenset({"POP_TOP", "SWAP", "LOAD_CONST", "LOAD_SMALL_INT", "PRECALL", "CALL", "NOP", "EXTENDED_ARG"})
 _STORES = ("STORE_FAST", "STORE_NAME", "STORE_DEREF", "STORE_GLOBAL")
+# What follows a call whose result is dropped, or given on as it is.
+_NOT_USING = ("POP_TOP", "RETURN_VALUE", "JUMP_", "LIST_APPEND")
 _JUMP = re.compile(r"(return|break|continue)\b")
 
 
@@ -152,6 +154,16 @@ class Source:
             if instruction.opname.startswith(_STORES):
                 name: str = instruction.argval if isinstance(instruction.argval, str) else instruction.argval[0]
                 return name if name.strip("_") else None
+        return None
+
+    def use_of_helper_result(self) -> Location | None:
+        """The line in the body being traced that goes on to use the result of the plain helper now running."""
+        caller = user_frame().f_back
+        while caller and not is_internal(caller):
+            code = self._decoded(caller)
+            if not code.instructions[code.index(caller.f_lasti) + 1].opname.startswith(_NOT_USING):
+                return Location(caller.f_code.co_filename, caller.f_lineno)
+            caller = caller.f_back
         return None
 
     def jump_out_of_block(self) -> Jump | None:

@@ -76,7 +76,7 @@ def specialise(
     parameters: list[Variable | Storage] = []
     tracer.routine = routine
     try:
-        with tracer.inside(block), tracer.naming(handle), tracer.exit_target(target):
+        with tracer.inside(block), tracer.naming(handle), target.entered(tracer):
             things = [_received(tracer, handle, argument, parameters) for argument in passed.arguments]
             target.leave_at_end(tracer, passed.call(body, things), at)
     finally:

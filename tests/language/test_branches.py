@@ -241,6 +241,21 @@ def test_a_value_that_leaves_its_arm_is_used_always(body, values):
     on_cpu(s, [DATA, [0, 1]], [values])
 
 
+def test_a_helpers_return_skips_the_use_of_its_result_and_warns():
+    def clamped(x):
+        with hcl.if_(x > 5):
+            hcl.return_(5)
+        return x
+
+    def kernel(A):
+        B = hcl.compute(A.shape, lambda i: clamped(A[i]))
+        return B, hcl.compute(A.shape, lambda i: clamped(A[i]) + 100)  # warns
+
+    with one_warning("skips this line"):
+        s = traced(kernel, (2,))
+    on_cpu(s, [[3, 9]], [[3, 5], [103, 5]])
+
+
 def test_a_bare_python_return_in_an_arm_warns():
     def kernel(A):
         with hcl.if_(A[0] > 0):

@@ -307,6 +307,15 @@ def returns_of_two_forms(A, M, F):
     either(A[0])
 
 
+@mistake(DSLError, "its return_ leaves the body of B", "inline=True")
+def a_plain_helper_that_ends_in_return_(A, M, F):
+    def doubled(x):
+        hcl.return_(2 * x)
+
+    with pytest.warns(hcl.TraceWarning):
+        hcl.compute((4,), lambda i: doubled(A[i]) + 1, "B")  # here
+
+
 @mistake(DSLError, "calls itself", "hcl.constexpr")
 def recursion(A, M, F):
     @hcl.def_

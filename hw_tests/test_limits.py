@@ -12,6 +12,7 @@ import pytest
 
 import hlsflow as hcl
 from hw_tests.designs import measured, schedule_of
+from tests.language.test_limits import long_chain
 
 
 def increments(size):
@@ -51,7 +52,11 @@ def deep(size):
     return schedule_of(lambda a: hcl.scalar(chain(a.v, size) & 0xFFFF), 0, dtype="uint16")
 
 
-@pytest.mark.parametrize("design", [unrolled, banked, in_registers, deep])
+def arms(size):
+    return schedule_of(long_chain(size), np.zeros(2))
+
+
+@pytest.mark.parametrize("design", [unrolled, banked, in_registers, deep, arms])
 def test_ten_times_the_design_is_ten_times_the_work(design):
     def calls(size):
         schedule = design(size)
@@ -79,6 +84,35 @@ def test_a_design_past_a_limit_is_refused_within_a_cap_on_time_and_memory(design
 def test_a_long_chain_is_cut_into_stages():
     estimate, _ = measured(deep(300), [12345], [chain(12345, 300) & 0xFFFF])
     assert estimate.cycles > 50
+
+
+@pytest.mark.parametrize("dtype", ["int12", "float32"])
+def test_many_overlapping_arms_are_a_tree_that_keeps_their_order(dtype):
+    bounds = [7 * n % 200 for n in range(1, 200, 3)]
+
+    def kernel(A):
+        def in_arms(i):
+            for n, bound in enumerate(bounds):
+                with hcl.if_(A[i] < bound):
+                    hcl.return_(A[i] if n % 9 == 2 else -n)
+            return 500
+
+        def in_selects(i):
+            value = hcl.cast(dtype, 500)
+            for n, bound in reversed(list(enumerate(bounds))):
+                own = hcl.cast(dtype, A[i] if n % 9 == 2 else -n)
+                value = hcl.select(A[i] < bound, own, value) if n % 2 else hcl.select(A[i] >= bound, value, own)
+            return value
+
+        return tuple(hcl.compute(A.shape, body, dtype=dtype) for body in (in_arms, in_selects))
+
+    data = np.arange(0, 210, 3)
+    first = [next((x if n % 9 == 2 else -n for n, bound in enumerate(bounds) if x < bound), 500) for x in data]
+    measured(schedule_of(kernel, data, dtype="uint8"), [data], [first, first])
+
+
+def test_ten_times_the_arms_take_at_most_two_more_cycles():
+    assert hcl.estimate(arms(300)).cycles <= hcl.estimate(arms(30)).cycles + 2
 
 
 def test_very_wide_divisions_are_loops():

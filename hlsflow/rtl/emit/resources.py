@@ -43,6 +43,7 @@ class Resources:
         self.callees: dict[Hashable, Callee] = {}
         # The registers that are really an argument of this module or a result of a callee.
         self.bound: dict[Buffer, Signal] = {}
+        self._table_of: dict[Buffer, Table] = {}
         self._registers: dict[Buffer, Register] = {}
         self._writes: dict[Buffer, list[tuple[int, Signal, Signal]]] = {}
 
@@ -59,9 +60,11 @@ class Resources:
 
     def table(self, table: Buffer) -> Table:
         """A helper that is inlined brings its own copy of a table each time. As one, they can use a ROM's two ports."""
-        if (key := (table.dtype.bits, table.contents)) not in self.tables:
-            self.tables[key] = Table(self.netlist, table)
-        return self.tables[key]
+        if table not in self._table_of:
+            if (key := (table.dtype.bits, table.contents)) not in self.tables:
+                self.tables[key] = Table(self.netlist, table)
+            self._table_of[table] = self.tables[key]
+        return self._table_of[table]
 
     def fifo(self, stream: Stream) -> Fifo:
         if stream not in self.fifos:

@@ -12,6 +12,7 @@ from hlsflow.program.opcodes import MODULAR, Opcode
 from hlsflow.program.values import FALSE, Constant, Counter, Operation, Value, postorder
 from hlsflow.rtl.device import Device
 from hlsflow.rtl.graph.actions import Fetch, Graph, Update
+from hlsflow.rtl.graph.choices import Chain
 from hlsflow.rtl.graph.pairing import Pair, Term, pair_common_terms
 from hlsflow.rtl.graph.wide import operation_delay
 from hlsflow.rtl.graph.wiring import Wiring
@@ -50,13 +51,19 @@ class _Balancing:
         self._wiring = Wiring()
         self._arrivals: dict[Value, float] = {}
         self._new: dict[Value, Value] = {}
+        self._chains: dict[Operation, Chain] = {}
 
     def graph(self) -> Graph:
         trees: dict[Operation, list[Term]] = {}
         inner: set[Value] = set()
         for value in reversed(list(self._graph.values())):
-            if isinstance(value, Operation) and value.opcode in _FAMILIES and value not in inner:
+            if not isinstance(value, Operation) or value in inner:
+                continue
+            if value.opcode in _FAMILIES:
                 trees[value] = self._terms(value, inner)
+            elif value.opcode is Opcode.SELECT and (chain := Chain.under(value, lambda x: self._users[x] == 1)):
+                self._chains[value] = chain
+                inner.update(chain.selects[1:])
         carried = self._carried()
         is_late = DependsOn(carried.__contains__)
         sums = [terms for root, terms in trees.items() if root.opcode in (Opcode.ADD, Opcode.SUB) and terms[2:]]
@@ -109,6 +116,8 @@ class _Balancing:
         if not isinstance(value, Operation):
             return value
         build, terms = Builder(value.location), trees.get(value, [])
+        if value in self._chains:
+            return standing_for(value, self._chains[value].as_tree(build, self._new.__getitem__), self._demand[value])
         if len(terms) <= 2 and not any(isinstance(term, Pair) for term, _ in terms):
             operands = tuple(self._new[operand] for operand in value.operands)
             rebuilt = value if operands == value.operands else build.rebuild(value, operands)

@@ -23,6 +23,29 @@ class _Element:
     before_writes: list[Action] | None = None
     # The latest write, as long as nothing may have seen it and so the next can take its place.
     unseen: tuple[Write, list[Action]] | None = None
+    # The path of the latest read, and the writes that it might see, or that came after it.
+    latest: tuple[Path, list[tuple[Path, Value]]] | None = None
+
+    def seen_from(self, path: Path) -> list[tuple[Path, Value]]:
+        """The writes whose value a read may get, oldest first.
+
+        Each arm of a chain starts from what the arm before it found, so that a long chain takes linear time.
+        """
+        seen = []
+        for written, value in reversed(self.latest[1] if self.latest and path.implies(self.latest[0]) else self.writes):
+            is_certain = path.implies(written)
+            if is_certain or not path.excludes(written):
+                seen.append((written, value))
+            if is_certain:
+                break
+        seen.reverse()
+        self.latest = path, seen.copy()
+        return seen
+
+    def record(self, path: Path, value: Value) -> None:
+        self.writes.append((path, value))
+        if self.latest:
+            self.latest[1].append((path, value))
 
 
 class Memories:
@@ -36,16 +59,13 @@ class Memories:
 
     def read(self, build: Builder, buffer: Buffer, indices: tuple[Value, ...], path: Path) -> Value:
         family, element = self._find(buffer, indices)
-        pending = []
-        for written, value in reversed(element.writes):
-            if path.implies(written):
-                break
-            if not path.excludes(written):
-                pending.append((written, value))
+        pending = element.seen_from(path)
+        if pending and path.implies(pending[0][0]):
+            _, value = pending.pop(0)
         else:
             value = self._read(build, buffer, indices, path, element)
             self._expose(buffer, but=family)
-        for written, newer in reversed(pending):
+        for written, newer in pending:
             value = build.select(written.value, newer, value)
         return value
 
@@ -81,7 +101,7 @@ class Memories:
         write = Write(buffer, touches, operands=operands, enable=enable, paths=paths, location=build.location)
         slot = [write]
         self._slots.append(slot)
-        element.writes.append((path, value))
+        element.record(path, value)
         element.unseen = write, slot
         if element.before_writes is None:
             element.before_writes = slot

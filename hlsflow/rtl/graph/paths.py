@@ -13,6 +13,8 @@ from hlsflow.records import record
 
 # Comparing paths only finds savings, so it may overlook all but the latest conditions of a very long one.
 _CONDITIONS_COMPARED = 64
+# The conditions of a long path are joined in runs of so many, so that its value is not one long chain of gates.
+_RUN = 16
 
 
 @record(eq=False)
@@ -23,10 +25,16 @@ class Path:
     early: Value = TRUE
     condition: Value = TRUE
     parent: Path | None = None
+    # From the second run on, `value` joins the value at which the run began and the conditions since.
+    length: int = 0
+    run: tuple[Value, Value] = (TRUE, TRUE)
 
     def given(self, build: Builder, condition: Value, is_early: bool) -> Path:
-        value = build.and_(self.value, condition)
-        return Path(value, value if is_early and self.early == self.value else self.early, condition, self)
+        start, since = (self.value, TRUE) if self.length < _RUN or self.length % _RUN == 0 else self.run
+        since = build.and_(since, condition)
+        value = build.and_(start, since)
+        early = value if is_early and self.early == self.value else self.early
+        return Path(value, early, condition, self, self.length + 1, (start, since))
 
     def _chain(self) -> Iterator[Path]:
         path: Path | None = self
@@ -42,7 +50,14 @@ class Path:
     def _facts(self) -> dict[Value, int]:
         """The values that are known to equal a constant here."""
         facts: dict[Value, int] = {}
-        pending = [path.condition for path in islice(self._chain(), _CONDITIONS_COMPARED)]
+        for path in islice(self._chain(), _CONDITIONS_COMPARED):
+            facts.update(path._facts_of_condition)
+        return facts
+
+    @cached_property
+    def _facts_of_condition(self) -> dict[Value, int]:
+        facts: dict[Value, int] = {}
+        pending = [self.condition]
         while pending:
             condition = pending.pop()
             if condition in facts:

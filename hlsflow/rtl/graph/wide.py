@@ -41,10 +41,13 @@ def _size(operation: Operation, bits: int) -> int:
     return bits
 
 
+def operation_detour(operation: Operation) -> float:
+    return DETOUR if operation.opcode is Opcode.MUL else 0
+
+
 def operation_delay(operation: Operation, bits: int, device: Device) -> float:
     """Of an operation that is not only wires."""
-    detour = DETOUR if operation.opcode is Opcode.MUL else 0
-    return device.delay(_CURVES[operation.opcode], _size(operation, bits)) + detour
+    return device.delay(_CURVES[operation.opcode], _size(operation, bits)) + operation_detour(operation)
 
 
 def split_if_slow(operation: Operation, bits: int, device: Device) -> Value | None:

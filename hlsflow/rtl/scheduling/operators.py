@@ -47,6 +47,8 @@ class Operator:
     claims: tuple[Claim, ...] = ()
     # Its last cycle, counted from the start.
     span: int = 0
+    # The part of its output's delay that allows for a far placement, and that a small design does without.
+    detour: float = 0
 
 
 @record

@@ -32,7 +32,7 @@ from hlsflow.rtl.graph.actions import (
     Write,
     address_bits,
 )
-from hlsflow.rtl.graph.wide import operation_delay
+from hlsflow.rtl.graph.wide import operation_delay, operation_detour
 from hlsflow.rtl.graph.wiring import Wiring, is_sign_test
 from hlsflow.rtl.scheduling.dependences import Edge, dependences, stream_order
 from hlsflow.rtl.scheduling.operators import Claim, Input, Node, Operator, Output, Unit, inputs_of, outputs_of
@@ -67,7 +67,7 @@ class Policy:
     shares: bool = True
     # The most entries of a table that is logic. A larger one is a ROM, and takes a cycle.
     logic_table: int = 128
-    # Of a function of fixed latency: how far into a cycle its arguments may come.
+    # Of a function of fixed latency: how far into a cycle its arguments may come. Past its end, they are registered.
     arrival: float = 0
 
 
@@ -176,7 +176,8 @@ class _Operators:
         if operation in problem.resets:
             return Operator((Input(0, self._device.level), Input(0, 0), Input(0, 0)), (Output(0, 0, True),))
         if not problem.wiring.is_wires(operation):
-            return _logic(len(operation.operands), operation_delay(operation, problem.demand[operation], self._device))
+            delay = operation_delay(operation, problem.demand[operation], self._device)
+            return _logic(len(operation.operands), delay, operation_detour(operation))
         if is_sign_test(operation) and any(
             made_by(x, Opcode.SUB) or made_by(x, Opcode.ADD) for x in operation.operands
         ):
@@ -192,7 +193,8 @@ class _Operators:
                 is_slight = table.size * max(table.dtype.bits, 4) < _FEWEST_BITS_IN_A_ROM
                 if is_slight or table.size <= self._problem.policy.logic_table:
                     return _logic(count, device.delay("table", address_bits(table)))
-                return Operator((Input(0, level + DETOUR),) * count, (Output(1, device.ram_read + DETOUR),))
+                inputs = (Input(0, level + DETOUR),) * count
+                return Operator(inputs, (Output(1, device.ram_read + DETOUR),), detour=DETOUR)
             case Access(buffer):
                 inputs = (Input(0, level + self._port_multiplexer(buffer)),) * count
                 outputs = (Output(1, device.ram_read),) * len(action.results)
@@ -247,5 +249,5 @@ def _is_only_wires(unit: Unit) -> bool:
     return unit.span == 0 and not unit.ports and not unit.prints and not any(given.delay for given in unit.inputs)
 
 
-def _logic(inputs: int, delay: float) -> Operator:
-    return Operator((Input(0, delay),) * inputs, (Output(0, delay, True),))
+def _logic(inputs: int, delay: float, detour: float = 0) -> Operator:
+    return Operator((Input(0, delay),) * inputs, (Output(0, delay, True),), detour=detour)

@@ -27,6 +27,7 @@ def statement(w, scope):
         loop=(5 if is_looping else 16) * may_loop + 1,
         branch=6 * may_nest,
         guard=1 * may_nest,
+        switch=1 * (may_nest and w.chance(40)),
         while_loop=2 * may_loop,
         exit=4 * bool(scope.exits),
         value=3,
@@ -88,6 +89,20 @@ def _branch(w, scope):
     for _ in range(w.among([0, 0, 0, 1, 2])):
         lines += [f"with hcl.elif_({expressions.condition(w, scope)}):", *indented(_arm(w, scope))]
     return lines + (["with hcl.else_():", *indented(_arm(w, scope))] if w.chance(50) else [])
+
+
+def _switch(w, scope):
+    """Many short arms that store to one place, and whose tests may overlap."""
+    writable = [tensor for tensor in scope.tensors if tensor.writable]
+    if not writable:
+        return scalar(w, scope)
+    key, target, count = w.name("t"), subscripts.element(w, scope, w.recent(writable), 0), w.between(10, 36)
+    lines = [f"{key} = {expressions.expression(w, scope, 1, 'int').text} & 31"]
+    for number in range(count):
+        test = w.among([f"{key} == {number}", f"{key} == {w.between(0, 31)}", f"{key} < {number}"])
+        value = expressions.expression(w, scope, 0).text if w.chance(20) else w.between(0, 99)
+        lines += [f"with hcl.{'elif_' if number and w.chance(95) else 'if_'}({test}):", f"    {target} = {value}"]
+    return lines
 
 
 def _arm(w, scope):
@@ -191,6 +206,7 @@ _FORMS = {
     "while_loop": lambda w, scope: loops.while_loop(w, scope),
     "branch": _branch,
     "guard": _guard,
+    "switch": _switch,
     "exit": _exit,
     "value": _value,
     "index": _index,

@@ -1,11 +1,13 @@
 """The user's cache: builds stored by the content that made them, and the logs of failed tools.
 
 An entry appears by one rename, so whoever sees it sees it whole, whatever happens to the process that made it.
+It lists the size of each of its files, so that one which a power cut or a cleaner has damaged is built again.
 """
 
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import shutil
 import tempfile
@@ -25,6 +27,7 @@ MAX_LOGS = 50
 _GRACE_SECONDS = 600
 # Measuring the cache takes time in proportion to its entries, so not every build does it.
 _TRIM_INTERVAL_SECONDS = 60
+_SIZES_FILE = ".sizes.json"
 
 
 @contextmanager
@@ -102,12 +105,13 @@ def _lock(entry: Path, blocking: bool = True) -> FileLock:
 
 
 def _mark_used(entry: Path) -> bool:
-    """Whether the entry exists. If so, it is now the most recently used."""
+    """Whether the entry exists, whole. If so, it is now the most recently used."""
     try:
         os.utime(entry)
-    except FileNotFoundError:
+        sizes = json.loads((entry / _SIZES_FILE).read_bytes())
+        return all((entry / name).lstat().st_size == size for name, size in sizes.items())
+    except (FileNotFoundError, ValueError):
         return False
-    return True
 
 
 def _build(entry: Path, make: Callable[[Path], None]) -> None:
@@ -116,6 +120,9 @@ def _build(entry: Path, make: Callable[[Path], None]) -> None:
     try:
         partial.mkdir()
         make(partial)
+        sizes = {str(file.relative_to(partial)): file.lstat().st_size for file in partial.rglob("*") if file.is_file()}
+        (partial / _SIZES_FILE).write_text(json.dumps(sizes))
+        shutil.rmtree(entry, ignore_errors=True)
         partial.rename(entry)
     except BaseException:
         shutil.rmtree(partial, ignore_errors=True)

@@ -27,7 +27,7 @@ def make(folder):
     (folder / "second half").touch()
 
 (signals / sys.argv[2]).touch()
-print(sorted(path.name for path in cached_build("test", ["key"], make).iterdir()))
+print(sorted(path.name for path in cached_build("test", ["key"], make).glob("[!.]*")))
 """
 
 
@@ -65,7 +65,15 @@ def test_a_build_that_was_killed_is_done_again(tmp_path):
     with python(BUILDER, tmp_path, "one") as builder:
         wait_until((tmp_path / "builds").exists)
         builder.send_signal(signal.SIGKILL)
-    assert [path.name for path in cached_build("test", ["key"], storing("anew")).iterdir()] == ["result"]
+    assert [path.name for path in cached_build("test", ["key"], storing("anew")).glob("[!.]*")] == ["result"]
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_text("")], ids=["removed", "emptied"])
+@pytest.mark.parametrize("files", ["result", "*"])
+def test_a_damaged_entry_is_built_again(damage, files):
+    for file in cached_build("test", ["key"], storing("first")).glob(files):
+        damage(file)
+    assert stored(["key"], "second") == stored(["key"], "third") == "second"
 
 
 def test_a_full_disk_is_a_clear_error_and_leaves_no_entry():

@@ -87,7 +87,9 @@ def _split(design: str) -> tuple[Path, str]:
 
 
 def _executed(path: Path) -> ModuleType:
-    sys.path.insert(0, str(path.resolve().parent))  # As Python does for a script, so that it can import its neighbours.
+    # It can import its neighbours, as a script can, but a select.py among them must not hide the standard library's.
+    installed = (n for n, folder in enumerate(sys.path) if folder.endswith(("site-packages", "dist-packages")))
+    sys.path.insert(next(installed, len(sys.path)), str(path.resolve().parent))
     module, source = ModuleType(_MODULE_NAME), path.read_bytes()
     module.__file__ = str(path)
     with _running(module, path):

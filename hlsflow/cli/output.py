@@ -58,7 +58,7 @@ class Output:
     def write(self, text: str) -> None:
         """For people and their pipes, exactly as it is."""
         if not self._as_json:
-            self._console.file.write(text)
+            print(text, end="", file=self._console.file, flush=True)
 
     def finish(self, status: Status = Status.AGREED, **report: Any) -> NoReturn:
         """End the command, with `report` for machines."""
@@ -137,8 +137,8 @@ def _message(error: Exception) -> str:
         return describe(error)
     if isinstance(error, UsageError | DataFileError):
         return str(error)
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     message = f"hlsflow failed unexpectedly, with {type(error).__name__}: {error}\nPlease report this."
     with suppress(ToolError):
         message += f" The details are in {keep_log('crash', ''.join(traceback.format_exception(error)))}"

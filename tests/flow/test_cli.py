@@ -102,6 +102,24 @@ def test_a_design_imports_its_neighbours():
     assert "[3]" in hlsflow("verify lib/top.py -b llvm").stdout
 
 
+def test_a_neighbour_does_not_hide_the_standard_library_from_the_simulator():
+    Path("random.py").write_text("")
+    assert json.loads(hlsflow("verify xor.py -b cosim --simulator icarus --json").stdout)["ok"]
+
+
+def test_what_the_terminal_cannot_encode_is_escaped():
+    Path("accent.py").write_text(DESIGN.replace(":smile:", "\\xe9"))
+    command = [sys.executable, "-m", "hlsflow", "verify", "accent.py:noisy", "-b", "llvm"]
+    assert b"7 \\xe9" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+
+
+def test_a_full_disk_behind_standard_output():
+    command = [sys.executable, "-m", "hlsflow", "build", "xor.py", "--emit", "verilog"]
+    with open("/dev/full", "w") as full:
+        run = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert run.returncode and run.stderr.startswith("error: No space left on device")
+
+
 def test_a_design_can_find_its_own_module():
     wrapper = """
 def configured():

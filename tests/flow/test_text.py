@@ -43,6 +43,14 @@ def test_the_top_is_never_renamed_behind_the_back_of_whoever_calls_it(name, targ
         hcl.build(s, target, name=name)
 
 
+def test_no_module_takes_the_name_of_one_of_the_bench():
+    def kernel(A):
+        A[0] = hcl.def_(name="harness")(lambda x: x + 1)(A[0])
+
+    s = hcl.create_schedule([hcl.placeholder((1,), "A")], kernel)
+    assert hcl.verify(s, [[4]], backends=["cosim"], simulator="icarus", name="hlsflow").arrays[0].tolist() == [5]
+
+
 def test_formats_and_messages(capsys):
     def kernel(x):
         hcl.print(x.v, f"{TEXT} %d\n")

@@ -33,4 +33,7 @@ typeid typename uint8_t uint16_t uint32_t uint64_t using vector volatile wchar_t
 
 _OURS = "ap_clk ap_rst ap_rst_n ap_ce ap_run ap_start ap_done ap_idle ap_ready"
 
-RESERVED = frozenset(f"{_VERILOG} {_CPP} {_OURS}".split())
+# The modules that a simulation puts around a core.
+_BENCH = "hlsflow_harness hlsflow_gate hlsflow_recorder"
+
+RESERVED = frozenset(f"{_VERILOG} {_CPP} {_OURS} {_BENCH}".split())

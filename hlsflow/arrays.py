@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from hlsflow.dsl import default_dtype
 from hlsflow.encoding import HostArray, decode, encode, host_array
+from hlsflow.errors import APIError
 from hlsflow.types import DType, as_dtype
 from hlsflow.words import Words
 
@@ -28,6 +29,9 @@ class Array:
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
         return np.asarray(self.asnumpy(), dtype)
+
+    def __getitem__(self, key: object) -> NoReturn:
+        raise APIError("an hcl.Array holds raw bits, and cannot be indexed", "Index its .asnumpy().")
 
     def __repr__(self) -> str:
         return f"Array({np.array2string(self.asnumpy(), separator=', ', prefix='Array(')}, {self.dtype})"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal, overload
+from typing import Any, Literal, Never, overload
 
 from hlsflow.arguments import Parameter, parameters_of, passing
 from hlsflow.backends import SIMULATED_TARGETS, checked_options, core_of, cycles_of, fifo_peaks_of, lower, runner_for
@@ -22,7 +22,10 @@ class Executable:
         self._runner = runner
         self._parameters = parameters
 
-    def __call__(self, *arrays: object) -> None:
+    def __call__(self, /, *arrays: object, **named: Never) -> None:
+        for name in named:
+            order = ", ".join(map(str, self._parameters))
+            raise APIError(f"a design takes no array by name, and got {name}=", f"Pass them in this order: {order}.")
         with passing(self._parameters, arrays) as words:
             self._runner.run(words)
 

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from types import FrameType
 
 _PACKAGE_PREFIX = os.path.dirname(__file__) + os.sep
+# Ours, and those through which a user's line reaches ours.
+_INTERNAL_PACKAGES = frozenset({"hlsflow", "contextlib", "functools", "numpy"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,7 @@ def is_internal(frame: FrameType) -> bool:
     return (
         frame.f_code.co_filename.startswith(_PACKAGE_PREFIX)
         # A dataclass's own methods have no file.
-        or str(frame.f_globals.get("__name__")).partition(".")[0] in ("hlsflow", "contextlib", "functools")
+        or str(frame.f_globals.get("__name__")).partition(".")[0] in _INTERNAL_PACKAGES
     )
 
 

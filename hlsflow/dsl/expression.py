@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from enum import Enum
 from typing import Any, NoReturn, Protocol
 
 import numpy as np
@@ -53,13 +54,19 @@ class Operand:
     __rshift__, __rrshift__ = _forward(bits.shift_right), _reflected(bits.shift_right)
     __lt__, __gt__ = _forward(arithmetic.less), _reflected(arithmetic.less)
     __le__, __ge__ = _forward(arithmetic.less_or_equal), _reflected(arithmetic.less_or_equal)
-    __hash__ = object.__hash__
 
     def __eq__(self, other: object) -> Any:
-        return combined(arithmetic.equal, self, other) if is_operand(other) else NotImplemented
+        """What is no value is refused. Python would find the two unequal, and the design would get a constant."""
+        return other is not None and combined(arithmetic.equal, self, other)
 
     def __ne__(self, other: object) -> Any:
-        return combined(arithmetic.not_equal, self, other) if is_operand(other) else NotImplemented
+        return other is None or combined(arithmetic.not_equal, self, other)
+
+    def __hash__(self) -> int:
+        raise _UnhashableError(
+            "a set or a dict cannot look up a value that is known only when the design runs",
+            "Test it with hcl.or_(x == 1, x == 2), or index an hcl.const_tensor.",
+        )
 
     def __divmod__(self, other: object) -> tuple[Expr, Expr]:
         return combined(arithmetic.floor_divide, self, other), combined(arithmetic.modulo, self, other)
@@ -117,6 +124,10 @@ class Operand:
 
     def __array__(self, *_: object, **__: object) -> NoReturn:
         raise _not_a_python_number()
+
+
+class _UnhashableError(APIError, TypeError):
+    """Is a `TypeError` too, as for any object without a hash."""
 
 
 def _not_a_python_number() -> APIError:
@@ -266,6 +277,10 @@ def number_of(thing: object, beside: DType | None = None) -> Number:
     remedy = "Give a number, an element such as A[i], or an expression."
     if thing is None:
         remedy = "A function that is used for its value must return one. hcl.return_ itself gives nothing back."
+    elif isinstance(thing, tuple | list) and any(isinstance(item, Operand) for item in thing):
+        remedy = "Give its items one at a time, or as arguments of their own, as in hcl.and_(*items)."
+    elif isinstance(thing, Enum):
+        remedy = "Give its .value, or derive its class from IntEnum."
     elif isinstance(thing, np.ndarray | list):
         remedy = "Make a table of it with hcl.const_tensor, and index that."
     raise APIError(f"{described(thing)} is not a value that the design can compute with", remedy)

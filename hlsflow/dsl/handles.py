@@ -47,8 +47,12 @@ class Handle:
         known = self._attributes()
         if name not in known:
             remedy = f"It has {', '.join(known)}." if known else "Nothing inside it was given a name."
-            raise UnknownAttributeError(f"{self.name} has no tensor, stage or loop called {name!r}", remedy)
+            cause = f"{self.name} has no tensor, stage or loop called {name!r}"
+            raise UnknownAttributeError(cause, f"{remedy} {self._other_remedies()}")
         return known[name]
+
+    def _other_remedies(self) -> str:
+        return "A primitive belongs to the schedule, as in s[stage].pipeline(axis)."
 
     def _attributes(self) -> dict[str, object]:
         return self.members

@@ -16,6 +16,7 @@ from hlsflow.dsl.finishing import Finisher
 from hlsflow.dsl.functions import Definition
 from hlsflow.dsl.handles import Origin, StageHandle
 from hlsflow.dsl.scopes import not_an_input, storage_here, stray_variable
+from hlsflow.dsl.slips import explaining_slips
 from hlsflow.dsl.stages import accepts, copy, definition_of
 from hlsflow.dsl.tensor import Tensor
 from hlsflow.dsl.tracer import Storage, Tracer, current, replace_current, tracing
@@ -82,7 +83,7 @@ def _of_function(tracer: Tracer, inputs: tuple[Tensor, ...], func: Callable[...,
     tracer.arguments = {t.buffer: _as_parameter(t.buffer, tracer.overrides.get(t.origin)) for t in inputs}
     location = definition_of(inspect.unwrap(func))
     given = [_argument(tensor, tracer.arguments[tensor.buffer]) for tensor in inputs]
-    with tracing(tracer):
+    with tracing(tracer), explaining_slips():
         for tensor in given:
             tracer.register(tensor.name, tensor, is_chosen=False)
         outputs = _outputs(tracer, func(*given), location)

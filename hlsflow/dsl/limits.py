@@ -54,6 +54,14 @@ def check_tensor(shape: tuple[int, ...], dtype: DType) -> None:
         )
 
 
+def check_stream(depth: int, dtype: DType) -> None:
+    if (size := depth * word_bytes(dtype.bits)) > MAX_TENSOR_BYTES:
+        raise HCLNotImplementedError(
+            f"a FIFO {depth:,} deep, of type {dtype}, takes {size:,} bytes, and the limit is {MAX_TENSOR_BYTES:,}",
+            "Give a smaller depth.",
+        )
+
+
 def check_table(elements: int) -> None:
     if elements > MAX_TABLE_ELEMENTS:
         raise HCLNotImplementedError(

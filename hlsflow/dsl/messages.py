@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from hlsflow.dsl.branches import first_arm
@@ -66,6 +67,8 @@ def _emit(tracer: Tracer, text: str, numbers: Sequence[Number] = (), *, fails: b
             f"the format takes {count} value{'s' * (count > 1)}, and got {len(numbers)}",
             "Give one value for each % conversion, and write a percent sign as %%.",
         )
+    if not count and re.search(r"\{[^{}]*\}", text) and not all(isinstance(n.value, Constant) for n in numbers):
+        tracer.warn_once("this format shows no value, since its braces are plain text. Write %d or %f, as for printf.")
     values = tuple(number.value for number in numbers[:count])
     dtypes = tuple(n.dtype.raw if isinstance(n.dtype, Struct) else n.dtype for n in numbers[:count])
     tracer.emit(Print(text, values, dtypes, fails, location=user_location()))

@@ -11,8 +11,8 @@ from typing import NoReturn
 from hlsflow.analysis.effects import Effects, effects_of
 from hlsflow.dsl.constructs import Construct
 from hlsflow.dsl.entries import Entry, Piece, Task
-from hlsflow.dsl.expression import Expr, converted
-from hlsflow.dsl.limits import check_tensor
+from hlsflow.dsl.expression import Expr, converted, is_operand
+from hlsflow.dsl.limits import check_stream
 from hlsflow.dsl.numbers import Number
 from hlsflow.dsl.scopes import storage_here
 from hlsflow.dsl.tracer import Tracer, current
@@ -58,6 +58,12 @@ class Channel:
         raise APIError(f"the stream {self.name} cannot be indexed", "Use .put(value) and .get().")
 
     __setitem__ = __getitem__
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        if is_operand(other):
+            raise APIError(f"the stream {self.name} is compared with a value", "Take its next value with .get().")
+        return self is other
 
 
 def stream(dtype: DType | str, depth: int = 2, name: str | None = None) -> Channel:
@@ -65,7 +71,7 @@ def stream(dtype: DType | str, depth: int = 2, name: str | None = None) -> Chann
     tracer, element = current(), as_dtype(dtype)
     if not isinstance(depth, Integral) or depth < 1:
         raise HCLValueError(f"a stream cannot have a depth of {depth!r}", "Give a whole number, at least 1.")
-    check_tensor((int(depth),), element)
+    check_stream(int(depth), element)
     channel = Channel(Stream(tracer.name_for(name, "stream"), element, int(depth), user_location()))
     tracer.emit(Declare(channel.stream, location=channel.stream.location))
     tracer.register(channel.name, channel, is_chosen=bool(name))

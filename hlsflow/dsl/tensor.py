@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
@@ -11,7 +12,7 @@ from hlsflow.dsl.handles import Axis, Handle, Origin, StageHandle
 from hlsflow.dsl.numbers import Number, convert
 from hlsflow.dsl.scopes import storage_here
 from hlsflow.dsl.tracer import builder, current
-from hlsflow.errors import APIError, DTypeError, TensorError, user_location
+from hlsflow.errors import APIError, DTypeError, TensorError, is_internal, user_location
 from hlsflow.program.interval import Interval
 from hlsflow.program.rewrite import table_entry
 from hlsflow.program.statements import Load, Store
@@ -87,6 +88,11 @@ class Tensor(Handle, Operand):
     __iand__, __ior__, __ixor__ = _in_place("__and__"), _in_place("__or__"), _in_place("__xor__")
     __ilshift__, __irshift__, __ipow__ = _in_place("__lshift__"), _in_place("__rshift__"), _in_place("__pow__")
 
+    def __hash__(self) -> int:
+        """In a kernel a scalar's bare name stands for its value, which has no hash."""
+        is_value = is_scalar(self) and current().arguments is not None and not is_internal(sys._getframe(1))
+        return Operand.__hash__(self) if is_value else object.__hash__(self)
+
     def __len__(self) -> int:
         return self.shape[0] if self.shape else 1
 
@@ -117,6 +123,9 @@ class Tensor(Handle, Operand):
 
     def _attributes(self) -> dict[str, object]:
         return self.stage._attributes() if self.stage else {}
+
+    def _other_remedies(self) -> str:
+        return f"{super()._other_remedies()} In place of NumPy's methods, use hcl.compute and hcl.sum."
 
     def _read(self) -> Number:
         return self._only_element("an expression").load()

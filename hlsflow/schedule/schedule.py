@@ -6,9 +6,11 @@ import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, get_args
 
 from hlsflow import dsl
+from hlsflow.dsl.handles import UnknownAttributeError
+from hlsflow.dsl.limits import check_stream
 from hlsflow.dsl.tensor import Tensor
 from hlsflow.errors import APIError, HCLValueError, ScheduleError, user_location
 from hlsflow.notebook import html_tables
@@ -26,7 +28,7 @@ from hlsflow.schedule.platform import Device
 from hlsflow.schedule.reshape import reshape
 from hlsflow.schedule.reuse_at import reuse_at
 from hlsflow.schedule.sealing import require_reader, sealed
-from hlsflow.schedule.stage import StageSchedule, stage_key
+from hlsflow.schedule.stage import WHERE_PRIMITIVES_ARE, StageSchedule, stage_key
 from hlsflow.schedule.streaming.tasks import Channel
 from hlsflow.schedule.tables import loop_table, storage_table
 from hlsflow.schedule.text import program_text
@@ -69,6 +71,11 @@ class Schedule:
     def __getitem__(self, stage: object) -> StageSchedule:
         """The primitives of a stage, or of the one that computes a tensor."""
         return StageSchedule(self._editor, self._key_of(stage))
+
+    if not TYPE_CHECKING:  # A type checker would take every name for an attribute.
+
+        def __getattr__(self, name: str) -> NoReturn:
+            raise UnknownAttributeError(f"a schedule has no {name!r}", WHERE_PRIMITIVES_ARE)
 
     def partition(self, target: T, partition_type: int = Partition.Complete, dim: int = 0, factor: int = 0) -> T:
         """Spread dimension `dim` of a tensor, counted from 1 or 0 for all, over `factor` banks."""
@@ -132,6 +139,7 @@ class Schedule:
                 design = self._editor.design
                 design.owned_buffers(buffer)
                 if not isinstance(dst, Device):
+                    check_stream(depth or 1, buffer.dtype)
                     channel = Channel(buffer, self._key_of(dst), depth, user_location())
                     require_reader(design, channel)
                     self._editor.design = replace(design, channels=(*design.channels, channel))

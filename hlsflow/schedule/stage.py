@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TYPE_CHECKING, NoReturn
 
-from hlsflow.dsl.handles import Axis
+from hlsflow.dsl.handles import Axis, UnknownAttributeError
 from hlsflow.errors import APIError, DTypeError, user_location
 from hlsflow.program.statements import Body, For, LoopKey, StageKey
 from hlsflow.program.storage import Buffer
@@ -16,6 +17,11 @@ from hlsflow.schedule.lookup import count
 from hlsflow.schedule.reorder import reorder
 from hlsflow.schedule.split import factor_for_parts, split
 
+WHERE_PRIMITIVES_ARE = (
+    "Loops are scheduled by stage, as in s[stage].pipeline(axis), and tensors as in s.partition(A). "
+    "Types are changed by a scheme, from hcl.create_scheme."
+)
+
 
 class StageSchedule:
     """What `s[stage]` gives. An axis is one of the stage's `.axis`, its number there, or one that a primitive gave."""
@@ -26,6 +32,11 @@ class StageSchedule:
 
     def __repr__(self) -> str:
         return f"<schedule of stage {self.key.name}>"
+
+    if not TYPE_CHECKING:  # A type checker would take every name for an attribute.
+
+        def __getattr__(self, name: str) -> NoReturn:
+            raise UnknownAttributeError(f"the schedule of a stage has no {name!r}", WHERE_PRIMITIVES_ARE)
 
     def split(self, parent: object, factor: int | None = None, nparts: int | None = None) -> tuple[Axis, Axis]:
         """Make one loop two, `(outer, inner)`: the inner has `factor` trips, or the outer at most `nparts`."""

@@ -94,7 +94,7 @@ def verify(
 
 def checked_backends(backends: Sequence[str]) -> tuple[str, ...]:
     """The back ends, from the CPU, where a schedule's fault can be told from a generator's, to the hardware."""
-    names = {backends} if isinstance(backends, str) else set(backends)
+    names = {backends} if isinstance(backends, str) else set(backends or ())
     if not names or not names <= set(SIMULATED_TARGETS):
         raise APIError(f"cannot verify on {backends!r}", f"Choose among {', '.join(SIMULATED_TARGETS)}.")
     return tuple(name for name in SIMULATED_TARGETS if name in names)

@@ -1,5 +1,6 @@
 """The mistakes that newcomers make. Each gets its class, the file and line, that line, the cause and the remedy."""
 
+import enum
 import math
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import hlsflow as hcl
 from hlsflow import APIError, DSLError, DTypeError, HCLValueError, TensorError
 
 PAIR = hcl.Struct({"a": "int8", "b": "float32"})
+SCHEDULE = "hcl.create_schedule([A], copied)"
 MISTAKES = []
 
 
@@ -56,7 +58,19 @@ def assert_told(caught, error, file, line, cause, remedy):
         ("a, b = A[0]", APIError, "one number", "hcl.for_"),
         ("len(A[0])", APIError, "no length", ".dtype.bits"),
         ("f'{A[0]:d}'", APIError, "formatted", "hcl.print"),
+        ("A[0] in {1, 2}", APIError, "set or a dict", "hcl.or_"),
+        ("{1: 5}.get(A[0], 0)", APIError, "set or a dict", "hcl.const_tensor"),
+        ("hcl.scalar(1) in {1, 2}", APIError, "set or a dict", "hcl.or_"),
+        ("A[0] == 'a'", APIError, "'a' is not a value", "a number"),
+        ("A[0] != [97]", APIError, "list is not a value", "hcl.const_tensor"),
+        ("A[0] == enum.Enum('State', 'IDLE BUSY').IDLE", APIError, "State is not a value", "IntEnum"),
+        ("A[0] == hcl.stream('int8').get", APIError, "method is not a value", "an expression"),
+        ("np.clip(A[0], 0, 1)", APIError, "needs a number", "hcl's own"),
+        ("A.sum()", APIError, "called 'sum'", "hcl.sum"),
+        ("hcl.and_([A[0], A[1]])", APIError, "list is not a value", "*items"),
         # Control flow.
+        ("with hcl.else_: pass", APIError, "not called", "hcl.else_()"),
+        ("with A[0] > 0: pass", APIError, "given a value", "hcl.if_"),
         ("hcl.if_(A[0] > 0)", APIError, "never entered", "with hcl.if_"),
         ("if hcl.if_(A[0]): pass", APIError, "`with` statement", "with hcl.if_"),
         ("for i in hcl.for_(0, 4): pass", APIError, "`with` statement", "as i"),
@@ -75,6 +89,7 @@ def assert_told(caught, error, file, line, cause, remedy):
         # Types.
         ("hcl.Int(0)", DTypeError, "0 bits", "1 to 2047"),
         ("hcl.UInt(2048)", DTypeError, "2048 bits", "1 to 2047"),
+        ("hcl.Int(8)(A[0])", APIError, "cannot be called", "hcl.cast"),
         ("hcl.Int(7.5)", DTypeError, "7.5 bits", "integer"),
         ("hcl.Fixed(8, 256)", DTypeError, "256 fraction bits", "0 to 255"),
         ("hcl.Float(16)", APIError, "16 bits", "Float(32)"),
@@ -153,6 +168,8 @@ def assert_told(caught, error, file, line, cause, remedy):
         ("hcl.def_(lambda n: hcl.compute((n,), lambda i: 0))(4)", APIError, "needs a number", "hcl.constexpr"),
         ("hcl.def_(lambda T: T.__setitem__(0, 1))(hcl.const_tensor([1]))", APIError, "constant table", "hcl.copy"),
         ("hcl.stream('int8', depth=0)", HCLValueError, "depth of 0", "at least 1"),
+        ("hcl.stream('int8') == 1", APIError, "compared with a value", ".get()"),
+        ("hcl.stream('int8') != A[0]", APIError, "compared with a value", ".get()"),
         ("hcl.stream('int8')[0]", APIError, "cannot be indexed", ".get()"),
         ("with hcl.dataflow(): hcl.stream('int8').put(1)", DSLError, "dataflow region", "def_"),
         ("with hcl.dataflow(): A[0] = hcl.def_(lambda: A[1])()", DSLError, "task's result", "stream"),
@@ -166,12 +183,21 @@ def assert_told(caught, error, file, line, cause, remedy):
         ("hcl.create_schedule([A], lambda A, B: None)", APIError, "got 1 input", "one placeholder"),
         ("hcl.create_schedule(A, M)", APIError, "must be a function", "one list"),
         ("hcl.create_schedule([A], lambda A: A[0] + 1)", APIError, "gives tensors", "hcl.scalar"),
+        (f"{SCHEDULE}.pipeline(0)", APIError, "has no 'pipeline'", "s[stage].pipeline"),
+        (f"{SCHEDULE}[copied.B].partition(A)", APIError, "has no 'partition'", "s.partition(A)"),
+        (f"{SCHEDULE}, copied.B.pipeline(0)", APIError, "called 'pipeline'", "s[stage].pipeline"),
+        (f"s = {SCHEDULE}; s.to(A, s[copied.B], 2**31)", hcl.HCLNotImplementedError, "2,147,483,648 deep", "smaller"),
+        # Running.
+        (f"hcl.build({SCHEDULE})(A=[1, 2, 3, 4])", APIError, "no array by name", "A: Int(32)[4], B:"),
+        (f"hcl.verify({SCHEDULE}, backends=None)", APIError, "verify on None", "llvm"),
+        ("hcl.asarray([1, 2])[0]", APIError, "cannot be indexed", ".asnumpy()"),
     ],
 )
 def test_a_mistake_on_one_line(tmp_path, line, error, cause, remedy):
     file = tmp_path / "design.py"
     file.write_text(f"def kernel(A, M, F):\n    {line}\n")
-    names = {"hcl": hcl, "np": np, "math": math, "PAIR": PAIR, "k": hcl.reduce_axis(0, 4, "k")}
+    names = {"hcl": hcl, "np": np, "math": math, "enum": enum, "PAIR": PAIR, "k": hcl.reduce_axis(0, 4, "k")}
+    names["copied"] = lambda A: hcl.copy(A, "B")
     exec(compile(file.read_text(), file, "exec"), names)
     with pytest.raises(hcl.HCLError) as caught:
         hcl.create_schedule(inputs(), names["kernel"])
@@ -352,6 +378,11 @@ def test_a_mistake_in_structure(kernel, error, cause, remedy):
     lines, first = Path(__file__).read_text().splitlines(), kernel.__code__.co_firstlineno
     line = next(n for n, text in enumerate(lines[first:], first + 1) if text.endswith("# here"))
     assert_told(caught.value, error, __file__, line, cause, remedy)
+
+
+def test_a_format_with_braces_warns():
+    with pytest.warns(hcl.TraceWarning, match="Write %d"):
+        hcl.create_schedule(inputs(), lambda A, M, F: hcl.print(A[0], "{}"))
 
 
 def test_mistakes_at_top_level():

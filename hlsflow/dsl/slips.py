@@ -1,0 +1,41 @@
+"""Mistakes that Python itself refuses before hlsflow is called, in words that tell a newcomer no remedy."""
+
+from __future__ import annotations
+
+import re
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hlsflow.errors import APIError, Location
+
+# Python's message, the cause and the remedy.
+_SLIPS = (
+    (
+        r"'function' object does not support the context manager",
+        "`with` is given a function that was not called",
+        "Add its parentheses, as in `with hcl.else_():`.",
+    ),
+    (
+        r"'(\S+\.)?(Expr|Tensor)' object does not support the context manager",
+        "`with` is given a value",
+        "To test it, write `with hcl.if_(condition):`.",
+    ),
+    (
+        r"'(U?Int|U?Fixed|Float|Index|Struct)' object is not callable",
+        "a type cannot be called",
+        "Convert a value with hcl.cast(dtype, x).",
+    ),
+)
+
+
+@contextmanager
+def explaining_slips() -> Iterator[None]:
+    try:
+        yield
+    except TypeError as error:
+        for pattern, cause, remedy in _SLIPS:
+            if re.match(pattern, str(error)):
+                *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+                raise APIError(cause, remedy, Location(frame.f_code.co_filename, line)) from None
+        raise

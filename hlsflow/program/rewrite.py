@@ -42,10 +42,13 @@ class Substitution:
             for value in postorder([root], known.__contains__):
                 operands = tuple(known[operand] for operand in value.operands)
                 if isinstance(value, Operation) and operands != value.operands:
-                    known[value] = Builder(value.location).rebuild(value, operands)
+                    known[value] = self.rebuilt(value, operands)
                 else:
                     known[value] = value
         return known[root]
+
+    def rebuilt(self, operation: Operation, operands: tuple[Value, ...]) -> Value:
+        return Builder(operation.location).rebuild(operation, operands)
 
     def all(self, roots: Iterable[Value]) -> tuple[Value, ...]:
         return tuple(map(self.value, roots))

@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from hlsflow.program.builder import Builder
 from hlsflow.program.rewrite import Substitution
 from hlsflow.program.statements import Load, Statement, Store
 from hlsflow.program.values import Constant, Operation, Value, Variable, variables_in
 from hlsflow.rtl.graph.actions import Graph, new_register
+from hlsflow.rtl.graph.balancing import standing_for
 from hlsflow.rtl.graph.conversion import Frame
 from hlsflow.rtl.graph.wiring import Wiring
 from hlsflow.types import integer_type
+
+
+class _LowBits(Substitution):
+    """A register may hold only the low bits of a value. What is needed exactly must then drop the others' carries."""
+
+    def __init__(self, demand: Mapping[Value, int]) -> None:
+        super().__init__()
+        self._demand = demand
+
+    def rebuilt(self, operation: Operation, operands: tuple[Value, ...]) -> Value:
+        return standing_for(operation, super().rebuilt(operation, operands), self._demand[operation])
 
 
 def with_invariants_hoisted(graph: Graph, frame: Frame, counters: Collection[Value]) -> Graph:
@@ -36,7 +48,8 @@ def with_invariants_hoisted(graph: Graph, frame: Frame, counters: Collection[Val
         for variable in variables_in(hoisted)
         if variable not in frame.homes
     ]
-    demand, steady, held = graph.demand(), dict(graph.steady), Substitution()
+    demand, steady = graph.demand(), dict(graph.steady)
+    held = _LowBits(demand)
     for value in hoisted:
         name = f"invariant_{value.opcode.name.lower()}"
         kept: Value = value

@@ -53,7 +53,8 @@ class Register(Cell):
     def write(self, condition: Signal, value: Signal) -> None:
         if condition.bits != 1 or value.bits != self.net.bits:
             raise NetlistError(f"{self.net.name} cannot take {value} when {condition}")
-        if condition.number != 0:
+        follows_certain_write = bool(self.writes) and self.writes[-1][0].number == 1
+        if condition.number != 0 and not follows_certain_write:
             self.writes.append((condition, value))
 
     def hold_unless(self, runs: Signal, reset: Signal) -> None:

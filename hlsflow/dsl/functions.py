@@ -15,7 +15,7 @@ from hlsflow.dsl.inlining import inlined
 from hlsflow.dsl.limits import MAX_CALL_DEPTH
 from hlsflow.dsl.numbers import INT32, Number, zero
 from hlsflow.dsl.parameters import Argument, ByReference, ByValue, Declaration, Passed
-from hlsflow.dsl.results import Slot, Target
+from hlsflow.dsl.results import Layout, Slot, Target
 from hlsflow.dsl.specialising import Specialisation, specialise
 from hlsflow.dsl.stages import compute, definition_of
 from hlsflow.dsl.surroundings import fingerprint
@@ -101,11 +101,12 @@ class Definition:
 
     def _inlined(self, tracer: Tracer, passed: Passed) -> Any:
         handle, things = FunctionHandle(self._name), [_as_given(argument) for argument in passed.arguments]
+        start = tracer.now()
         with tracer.naming(handle):
             body = partial(passed.call, self._function, things)
             result = inlined(tracer, self._target(tracer), body, definition_of(self._function))
         tracer.register(self._name, handle)
-        return +result if isinstance(result, Tensor) and not result.buffer.shape else result
+        return _detached(result, {storage for entry in tracer.block.since(start) for storage in entry.declared})
 
     def _called(self, tracer: Tracer, passed: Passed) -> Any:
         for made in tracer.specialisations.get(self._key(tracer, passed), ()):
@@ -130,6 +131,28 @@ def _as_given(argument: Argument) -> object:
     return argument.given if isinstance(argument, ByReference) else argument.thing
 
 
+def _detached(result: object, own: set[Storage]) -> Any:
+    """What an inlined body gave, as a call would give it: no part is a way to a tensor that has another name.
+
+    The body's `own` locals need no copy.
+    """
+
+    def detached(part: object) -> object:
+        if not isinstance(part, Tensor) or not part.buffer.shape:
+            return +part if isinstance(part, Expr | Tensor) else part
+        if part.buffer in own and not part.indices:
+            own.remove(part.buffer)
+            return part
+        return _copied(part, part.dtype)
+
+    parts: list[object] = []
+    return Layout.of(result, parts).filled(map(detached, parts))
+
+
+def _copied(tensor: Tensor, dtype: DType) -> Tensor:
+    return compute(tensor.shape, lambda *i: tensor[i], "result", dtype)
+
+
 def _declared_as(dtype: ResultType, value: object) -> object:
     """`value` converted to a declared result type: one for all its parts, or a tuple with one for each."""
     if isinstance(dtype, tuple):
@@ -141,7 +164,7 @@ def _declared_as(dtype: ResultType, value: object) -> object:
     if isinstance(value, tuple | list) and not isinstance(dtype, Struct):
         return tuple(_declared_as(dtype, item) for item in value)
     if isinstance(value, Tensor) and value.buffer.shape:
-        return value if value.dtype == dtype else compute(value.shape, lambda *i: value[i], "result", dtype)
+        return value if value.dtype == dtype else _copied(value, dtype)
     return Expr(converted(value, dtype))
 
 

@@ -26,6 +26,8 @@ BACKENDS = ("llvm", "csim", "cosim")
 # "optimised" is the CPU at the level that only long-running kernels get otherwise, and "lint" is Verilator's.
 CHECKS = (*BACKENDS, "optimised", "lint")
 MAX_CYCLES = 300_000
+# A schedule may ask to unroll a loop whose trips only the data bound. The hardware generator rightly refuses that.
+_PAST_THE_LIMIT = "HCLNotImplementedError unrolling loop"
 
 
 class Failure(NamedTuple):
@@ -69,7 +71,10 @@ def failure_of(source, checks=BACKENDS, tally=None):
                 tally[f"passed {check}"] += 1
             tally.update(f"scheduled with {name}" for name in program["APPLIED"])
         except _FailedError as failed:
-            return failed.args[0]
+            if failed.args[0].kind.startswith(_PAST_THE_LIMIT):
+                tally["skipped as too large to unroll"] += 1
+            else:
+                return failed.args[0]
     return None
 
 

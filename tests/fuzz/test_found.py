@@ -1,8 +1,10 @@
 """What the fuzzer has found, made small."""
 
+import numpy as np
 import pytest
 
 import hlsflow as hcl
+from hlsflow.testing import check_hardware
 from tests.language.kit import traced
 from tests.support import check
 
@@ -57,3 +59,52 @@ def test_a_loop_that_always_leaves_in_its_first_trip():
             hcl.break_()
 
     check(traced(kernel, (4,)), [[5, 5, 5, 5]], [[5, 4, 5, 5]])
+
+
+def test_an_address_from_the_low_bits_of_a_negative_invariant():
+    def kernel(A, n):
+        with hcl.for_(n.v & 3, 0, -1) as i, hcl.for_(1, 9, 3) as j:
+            A[i, j] -= 1
+            hcl.break_()
+
+    expected = np.zeros((5, 8), int)
+    expected[1:4, 1] = -1
+    check(traced(kernel, (5, 8), ()), [np.zeros((5, 8), int), 3], [expected, 3])
+
+
+def test_a_pipeline_that_ends_in_the_get_that_it_waits_for():
+    @hcl.def_
+    def send(link):
+        hcl.mutate((17,), lambda i: link.put(i))
+
+    @hcl.def_
+    def skip(link, A):
+        with hcl.for_(0, 16, tag="L"):
+            link.get()
+        A[0] = link.get()
+
+    def kernel(A):
+        link = hcl.stream(hcl.Int(16))
+        with hcl.dataflow():
+            send(link)
+            skip(link, A)
+
+    s = traced(kernel, (1,))
+    s[kernel.L].split(0, 3)
+    check_hardware(s, [[0]], [[16]], simulator="icarus", clock_mhz=250)
+
+
+@pytest.mark.parametrize("inline", [False, True])
+def test_the_results_of_a_function_are_no_other_names_for_tensors(inline):
+    @hcl.def_(inline=inline)
+    def results(A, x):
+        local = hcl.copy(A[0])
+        return A[0], local, local, x
+
+    def kernel(A):
+        x = hcl.scalar(7)
+        row, first, second, value = results(A, x)
+        row[0], first[0], x.v = 10, 20, 30
+        A[1, 0], A[1, 1] = second[0], value
+
+    check(traced(kernel, (2, 2)), [[[1, 2], [3, 4]]], [[[1, 2], [1, 7]]])

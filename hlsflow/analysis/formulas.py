@@ -79,36 +79,45 @@ class Formula:
 
     def solutions(self, expressions: Sequence[str]) -> islpy.Set:
         """The values that `expressions` can take together."""
-        return self._set(expressions).project_out(_set_dimension(), len(expressions), len(self._unknowns))
+        points = self._set(expressions, self._constraints)
+        return points.project_out(_set_dimension(), len(expressions), len(self._unknowns))
 
     def is_satisfiable(self) -> bool:
-        return not self._set(()).is_empty()
+        return _any_case(*self._parts(())) is not None
 
     def example(self, expressions: Sequence[str]) -> list[int] | None:
         """The values of `expressions`, each bounded below, in their least solution; None if there is none."""
-        cases = _cases(self._set(expressions))
-        if not cases:
+        points, choices = self._parts(expressions)
+        case = _any_case(points, choices)
+        if case is None:
             return None
         numbers = []
         for position in range(len(expressions)):
-            lows = [case.dim_min_val(position) for case in cases]
-            least = min(lows)
-            tied = (case for case, low in zip(cases, lows, strict=True) if low == least)
-            cases = [case.fix_val(_set_dimension(), position, least) for case in tied]
+            while True:
+                least = case.dim_min_val(position)
+                lower = _any_case(points.upper_bound_val(_set_dimension(), position, least - 1), choices)
+                if lower is None:
+                    break
+                case = lower
+            points, case = (each.fix_val(_set_dimension(), position, least) for each in (points, case))
             numbers.append(int(str(least)))
         return numbers
 
     def bounds(self, expression: str) -> Interval | None:
         """The least and greatest value of a bounded expression; None if there is no solution."""
-        cases = _cases(self._set([expression]))
-        ends = [int(str(end)) for case in cases for end in (case.dim_min_val(0), case.dim_max_val(0))]
-        return Interval.spanning(*ends) if ends else None
+        low, negated_high = self.example([expression]), self.example([f"-({expression})"])
+        return Interval(low[0], -negated_high[0]) if low and negated_high else None
 
-    def _set(self, expressions: Sequence[str]) -> islpy.Set:
+    def _parts(self, expressions: Sequence[str]) -> tuple[islpy.Set, list[islpy.Set]]:
+        """The plain constraints together, and each choice. Given all choices at once, isl multiplies them out."""
+        plain = self._set(expressions, [text for text in self._constraints if not _is_union(text)])
+        return plain, [self._set(expressions, [text]) for text in self._constraints if _is_union(text)]
+
+    def _set(self, expressions: Sequence[str], constraints: Sequence[str]) -> islpy.Set:
         import islpy
 
         results = [f"r{position}" for position in range(len(expressions))]
-        conditions = all_of([*self._constraints, equal(results, expressions)])
+        conditions = all_of([*constraints, equal(results, expressions)])
         return islpy.Set(f"{{ [{', '.join(results + self._unknowns)}] : {conditions} }}")
 
 
@@ -118,9 +127,17 @@ def _set_dimension() -> islpy.dim_type:
     return islpy.dim_type.set
 
 
-def _cases(points: islpy.Set) -> list[islpy.Set]:
-    """The convex parts of a set that have an integer point. isl's optimiser can take one without any for a 0."""
-    return [part.to_set() for part in points.get_basic_sets() if not part.is_empty()]
+def _is_union(condition: str) -> bool:
+    return " or " in condition or " != " in condition
+
+
+def _any_case(points: islpy.Set, choices: Sequence[islpy.Set]) -> islpy.Set | None:
+    """A convex part of `points` that lies within all `choices` and has an integer point, found depth first."""
+    for part in (part.to_set() for part in points.get_basic_sets() if not part.is_empty()):
+        case = _any_case(choices[0].intersect(part), choices[1:]) if choices else part
+        if case is not None:
+            return case
+    return None
 
 
 class Instance:

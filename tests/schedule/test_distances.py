@@ -109,3 +109,13 @@ def test_an_example_ignores_a_case_that_fixing_one_value_empties():
     formula.require(f"{first} < {second}", f"({second} - 1 - {column}) mod 6 = 0", f"({first} - {other}) mod 6 = 0")
     formula.require(f"{other} != {column} + 1")
     assert formula.example([first, column, second, other]) == [0, 0, 1, 0]
+
+
+def test_a_formula_is_solved_without_listing_every_combination_of_its_choices():
+    formula = Formula()
+    digits = [formula.unknown(Interval(0, 2)) for _ in range(40)]
+    formula.require(*(f"({digit} = 0 or {digit} = 2)" for digit in digits))
+    assert formula.is_satisfiable()
+    assert formula.example(digits[:2]) == [0, 0]
+    formula.require(f"{digits[0]} = 1")
+    assert not formula.is_satisfiable()

@@ -49,6 +49,8 @@ class Snapshot:
 def check_destination(path: Path, arrays: int) -> None:
     """Refuse before a long run what `write_arrays` would refuse after it, whatever the values."""
     _format_of(path)
+    if path.suffix.lower() in images.LOSSY_SUFFIXES:
+        raise DataFileError(path, "JPEG does not keep pixels exactly", "Write .png.")
     if arrays > 1 and path.suffix.lower() != ".npz":
         raise DataFileError(path, f"it cannot hold {arrays} arrays", "Use a file for each, or one .npz for all.")
     if not path.parent.is_dir():

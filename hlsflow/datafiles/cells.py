@@ -10,7 +10,7 @@ from decimal import Decimal
 from pathlib import Path
 from statistics import mode
 
-from hlsflow.datafiles.common import DataFileError, excerpt, text_of
+from hlsflow.datafiles.common import DataFileError, counted, excerpt, text_of
 
 # A spreadsheet's `#N/A` is a cell, and no comment.
 _COMMENT = r"(?:^[ \t]*#(?![A-Z/0]+[!?]|N/A)|[ \t]# ).*"
@@ -24,12 +24,21 @@ _DECIMAL = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,4})?|nan|inf|infi
 _PREFIXED = re.compile(r"[-+]?0(x[0-9a-f]+|b[01]+)", re.IGNORECASE)
 # A thousand and some in one country, and little more than one in the next.
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_UNIT = re.compile(r"\s*[(\[].*[)\]]$")
 
 
 @dataclass(frozen=True)
 class Row:
     line: int
     cells: list[str]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    def columns_named(self, name: str) -> list[int]:
+        """The cells that are `name`, or else those that are but for their case or a unit in brackets."""
+        alike = [n for n, cell in enumerate(self.cells) if _UNIT.sub("", cell).casefold() == name.casefold()]
+        return [n for n in alike if self.cells[n] == name] or alike
 
 
 @dataclass(frozen=True)
@@ -45,18 +54,47 @@ class Table:
     def place(self, row: int, column: int) -> str:
         return f"line {self.rows[row].line}, column {column + 1}"
 
-    def column_named(self, name: str) -> int | None:
+    def header(self, names: list[str]) -> Row | None:
+        """The heading that has any of `names`, and a cell for each column."""
         for heading in reversed(self.headings):  # A row of units may stand under the names.
-            cells = [cell.casefold() for cell in heading.cells]
-            if matches := [column for column in self.columns if cells[column : column + 1] == [name.casefold()]]:
-                return matches[0] if len(matches) == 1 else None
+            if any(map(heading.columns_named, names)) and self._lines_up(heading):
+                return heading
             if _length(heading.cells) <= self.columns[-1]:  # What stands above a title is no header.
                 break
         return None
 
-    def numbers(self, columns: list[int]) -> list[int | Decimal]:
+    def columns_named(self, names: list[str]) -> dict[str, int]:
+        """The column of each name that the header has, with numbers in it or not. An unclear header is an error."""
+        header = self.header(names)
+        if header is None:
+            if self.headings and all(map((last := self.headings[-1]).columns_named, names)):
+                cause = (
+                    f"the header has {counted(_length(last.cells), 'cell')} and the rows have "
+                    f"{_length(self.rows[0].cells)}, so it is unclear which column is {names[0]}"
+                )
+                remedy = (
+                    "Give each column one heading, and put commas between cells if a heading has spaces. "
+                    "Write numbers with a decimal point and no thousands separator."
+                )
+                raise DataFileError(self.path, cause, remedy, f"line {last.line}")
+            return {}
+        found = {name: columns for name in names if (columns := header.columns_named(name))}
+        for name, columns in found.items():
+            if len(columns) > 1:
+                cause = f"{name} heads both column {columns[0] + 1} and column {columns[1] + 1}"
+                raise DataFileError(self.path, cause, "Rename one of them.", f"line {header.line}")
+        return {name: column for name, (column,) in found.items()}
+
+    def _lines_up(self, heading: Row) -> bool:
+        # A spreadsheet pads a title just as it pads a header that leaves its last columns unnamed.
+        width = len(heading.cells) if sum(map(bool, heading.cells)) > 1 else _length(heading.cells)
+        return self.columns[-1] < width and any(
+            len(row.cells) == width or _length(row.cells) == _length(heading.cells) for row in self.rows
+        )
+
+    def numbers(self, columns: list[int]) -> list[Decimal]:
         """The exact values in `columns`, row by row."""
-        doubtful = self._doubtful_marks([row.cells[column] for row in self.rows for column in columns])
+        doubtful = self._doubtful_marks([row.cell(column) for row in self.rows for column in columns])
         return [self._number(row, column, doubtful) for row in range(len(self.rows)) for column in columns]
 
     def _doubtful_marks(self, cells: list[str]) -> str:
@@ -69,10 +107,10 @@ class Table:
         is_suspect = self.separator == ";" or all(cell.endswith(".000") for cell in pointed)
         return ",." if could_group and is_suspect else ","
 
-    def _number(self, row: int, column: int, doubtful_marks: str) -> int | Decimal:
-        cell = self.rows[row].cells[column]
+    def _number(self, row: int, column: int, doubtful_marks: str) -> Decimal:
+        cell = self.rows[row].cell(column)
         if _PREFIXED.fullmatch(cell):
-            return int(cell, 0)
+            return Decimal(int(cell, 0))  # Python refuses to print a very long int in a message.
         if not cell:
             cause = "the cell is empty"
         elif not _DECIMAL.fullmatch(cell):
@@ -91,13 +129,31 @@ def read_table(path: Path) -> Table:
         usual = _usual_separator([line for _, line in lines[-_SAMPLE:]])
         first = _first_of_data([line for _, line in lines], usual)
         if first is None:
-            raise DataFileError(path, "it has no row of numbers", "Give UTF-8 text with numbers in rows and columns.")
+            cause = "it has no row of numbers" + (f", and ends with {excerpt(lines[-1][1])}" if lines else "")
+            raise DataFileError(path, cause, "Give UTF-8 text with bare numbers in rows and columns.")
         # Headings may hold any punctuation, so only a line of numbers can tell the separator.
         separator = _separator(lines[first][1], usual)
-        rows = [Row(number, _split(line, separator)) for number, line in lines]
+        rows = [Row(number, _split(line, separator)) for number, line in lines[first:]]
+        # Above a lone column, spaces part the words of a title. Any other mark shows columns that are left empty.
+        is_lone = all(len(row.cells) == 1 for row in rows)
+        headings = [
+            Row(n, _split(line, _separator(line) or "," if is_lone else separator)) for n, line in lines[:first]
+        ]
     except csv.Error:
         raise DataFileError(path, "it has a cell too long to be a number", "Separate the numbers.") from None
-    return Table(path, rows[:first], rows[first:], _numeric_columns(path, rows[first:]), separator)
+    if headings and _has_row_names(headings[-1], rows, [line for _, line in lines[first - 1 :]]):
+        headings[-1] = Row(headings[-1].line, ["", *headings[-1].cells])
+        rows = [Row(row.line, ["", *row.cells[1:]]) for row in rows]
+    return Table(path, headings, rows, _numeric_columns(path, rows), separator)
+
+
+def _has_row_names(header: Row, rows: list[Row], lines: list[str]) -> bool:
+    """R's `write.table` starts each row with a name that has no heading. It quotes names, and never numbers."""
+    return all(line.startswith('"') for line in lines) and all(
+        len(row.cells) == len(header.cells) + 1
+        and any(is_number(c) and f'"{c}"' not in line[1:] for c in row.cells[1:])
+        for row, line in zip(rows, lines[1:], strict=True)
+    )
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
@@ -159,7 +215,8 @@ def is_number(cell: str) -> bool:
 
 def _numeric_columns(path: Path, rows: list[Row]) -> list[int]:
     """The columns that hold any number. The others are labels, or a spreadsheet's padding."""
-    columns = sorted({n for row in rows for n, cell in enumerate(row.cells) if is_number(cell)})
+    # The `[1` and `4]` of a pasted list are no labels.
+    columns = sorted({n for row in rows for n, cell in enumerate(row.cells) if is_number(_unbracketed(cell))})
     if len(rows) == 1:
         return list(range(columns[0], _length(rows[0].cells)))  # A lone row's gaps and words are mistakes.
     if any(len(row.cells) <= columns[-1] for row in rows):
@@ -168,6 +225,11 @@ def _numeric_columns(path: Path, rows: list[Row]) -> list[int]:
         cause = f"this row has {_length(odd.cells)} values, and others have {usual}"
         raise DataFileError(path, cause, "Give every row the same number of values.", f"line {odd.line}")
     return columns
+
+
+def _unbracketed(cell: str) -> str:
+    """Without the brackets at one end. A label such as `[1]` keeps the other."""
+    return cell.lstrip("[{(") if cell.startswith(("[", "{", "(")) else cell.rstrip("]}")
 
 
 def _length(cells: list[str]) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -32,9 +33,14 @@ def fitted(
         return Array(encode(values, buffer.dtype, wrap=False), buffer.shape, buffer.dtype)
     except UnfitValueError as unfit:
         where = place(unfit) if place else element_name(buffer.name, buffer.shape, unfit.position)
-        raise DataFileError(path, str(unfit), f"Correct the value, or widen {buffer.name}.", where) from None
+        cause = re.sub(r"\d{81,}", lambda digits: f"{digits[0][:20]}... ({len(digits[0])} digits)", str(unfit))
+        raise DataFileError(path, cause, f"Correct the value, or widen {buffer.name}.", where) from None
     except HCLError as error:
         raise DataFileError(path, error.cause, error.remedy) from None
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def excerpt(text: str) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 
 from hlsflow.arrays import Array, exact_values
 from hlsflow.datafiles.cells import Table, is_number, read_table
-from hlsflow.datafiles.common import DataFileError, excerpt, fitted
+from hlsflow.datafiles.common import DataFileError, counted, excerpt, fitted
 from hlsflow.encoding import HostArray, UnfitValueError, object_fields
 from hlsflow.program.storage import Buffer
 from hlsflow.types import DType, FixedType, Float, Struct
@@ -29,11 +29,7 @@ def read(path: Path, buffer: Buffer) -> Array:
     table = read_table(path)
     if isinstance(buffer.dtype, Struct):
         return _read_structs(table, buffer, buffer.dtype)
-    named = table.column_named(buffer.name)
-    columns = [named] if named is not None and len(table.rows) == buffer.size else table.columns
-    # One row, one column, or the tensor folded between any two of its dimensions.
-    if len(table.rows) * len(columns) != buffer.size or len(columns) not in _row_lengths(buffer.shape):
-        raise _wrong_size(table, f"{buffer.name} needs {buffer.size}, in the shape {buffer.shape}")
+    columns = _columns_for(table, buffer)
 
     def place(unfit: UnfitValueError) -> str:
         row, column = divmod(unfit.position, len(columns))
@@ -55,26 +51,52 @@ def write(path: Path, arrays: Mapping[str, Array]) -> None:
         csv.writer(file, delimiter=_SEPARATORS[path.suffix.lower()], lineterminator="\n").writerows(rows)
 
 
+def _columns_for(table: Table, buffer: Buffer) -> list[int]:
+    """The column with the argument's name if there is a row for each element, and else all that hold numbers."""
+    if len(table.rows) == buffer.size:
+        if named := table.columns_named([buffer.name]):
+            return [named[buffer.name]]
+    elif header := table.header([buffer.name]):
+        # The named column is never passed over as labels: this refuses its first cell.
+        table.numbers([column for column in header.columns_named(buffer.name) if column not in table.columns])
+    if len(table.rows) * len(table.columns) != buffer.size:
+        raise _wrong_size(table, f"{buffer.name} needs {buffer.size}, in the shape {buffer.shape}")
+    # One row, one column, or the tensor folded between any two of its dimensions.
+    lengths = sorted({math.prod(buffer.shape[dim:]) for dim in range(len(buffer.shape) + 1)})
+    if len(table.columns) not in lengths:
+        cause = (
+            f"its rows have {len(table.columns)} values, and the shape {buffer.shape} of {buffer.name} "
+            f"takes rows of {' or '.join(map(str, lengths))}"
+        )
+        raise DataFileError(table.path, cause, "Give one row, one column, or the tensor's own rows.")
+    return table.columns
+
+
 def _read_structs(table: Table, buffer: Buffer, struct: Struct) -> Array:
     """A row for each element, and a column for each field: by name if the header has them all, else in order."""
     fields = [field for field, _ in _fields(struct)]
-    named = [column for field in fields if (column := table.column_named(".".join(field))) is not None]
-    columns = named if len(named) == len(fields) else table.columns
+    names = list(map(".".join, fields))
+    named = table.columns_named(names)
+    table.numbers([column for column in named.values() if column not in table.columns])  # Refuses the first cell.
+    columns = list(named.values()) if len(set(named.values())) == len(fields) else table.columns
     if (len(table.rows), len(columns)) != (buffer.size, len(fields)):
-        raise _wrong_size(table, f"{buffer.name} needs {buffer.size} rows of {', '.join(map('.'.join, fields))}")
+        raise _wrong_size(table, f"{buffer.name} needs {counted(buffer.size, 'row')} of {', '.join(names)}")
+    for name, column in zip(names, columns, strict=True):
+        if named.get(name, column) != column:
+            cause = f"the header names only some fields, and has {name} out of order, in column {named[name] + 1}"
+            raise DataFileError(table.path, cause, f"Head the columns {', '.join(names)}.")
     values = np.empty(buffer.size, object_fields(struct))
     for field, column in zip(fields, columns, strict=True):
         _pick(values, field)[:] = table.numbers([column])
     return fitted(table.path, values, buffer, lambda bad: table.place(bad.position, columns[fields.index(bad.field)]))
 
 
-def _row_lengths(shape: tuple[int, ...]) -> set[int]:
-    return {math.prod(shape[dim:]) for dim in range(len(shape) + 1)}
-
-
 def _wrong_size(table: Table, need: str) -> DataFileError:
     rows, columns = len(table.rows), len(table.columns)
     remedy = "Give one value for each element, in row-major order, or head a column with the argument's name."
+    first = table.rows[0]
+    for column, cell in [(n, cell) for n, cell in enumerate(first.cells) if cell and not is_number(cell)][:1]:
+        remedy += f" At {table.place(0, column)}, {excerpt(cell)} is not a number."
     if table.headings:
         heading = table.headings[-1]
         remedy += f" Line {heading.line}, {excerpt(' '.join(heading.cells))}, was taken for a heading"
@@ -82,7 +104,8 @@ def _wrong_size(table: Table, need: str) -> DataFileError:
         for column, cell in cells[:1]:
             remedy += f": its column {column} {f'is {excerpt(cell)}, and no number' if cell else 'is empty'}"
         remedy += "."
-    return DataFileError(table.path, f"it has {rows * columns} values in {rows} rows of {columns}, and {need}", remedy)
+    cause = f"it has {counted(rows * columns, 'value')} in {counted(rows, 'row')} of {columns}, and {need}"
+    return DataFileError(table.path, cause, remedy)
 
 
 def _fields(dtype: DType) -> Iterator[tuple[_Field, DType]]:

@@ -1,12 +1,14 @@
 import io
 import pickle
+import struct
+import zlib
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import hlsflow as hcl
-from hlsflow.datafiles import DataFileError, read_array, write_arrays
+from hlsflow.datafiles import DataFileError, check_destination, read_array, write_arrays
 from hlsflow.errors import Location
 from hlsflow.program.storage import Buffer, Lifetime
 from hlsflow.types import as_dtype
@@ -48,6 +50,13 @@ def saved(save, *arrays, **options):
         "a,b,c\n1,-2,3\n4,5,6\n",
         "Run 7, taken on 2024-05-01\n\nch 1;ch 2;ch 3\n1;-2;3\n4;5;6\n",
         "Year,2024\na,b,c\n1,-2,3\n4,5,6\n",
+        "A\n1,-2,3\n4,5,6\n",
+        "A,,,\n,1,-2,3\n,4,5,6\n",
+        "A\nfirst,1,-2,3\nsecond,4,5,6\n",
+        "A,A,A\n1,-2,3\n4,5,6\n",
+        '"V1" "V2" "V3"\n"1" 1 -2 3\n"2" 4 5 6\n',
+        '"x","y"\n"1","-2","3"\n"4","5","6"\n',
+        "[1] 1 -2 3\n[4] 4 5 6\n",
         "sep=;\n1;-2;3;\n4;5;6;\n",
         ",,,\n,1,-2,3\n,4,5,6\n",
         '"1","-2","3"\n"4","5","6"\n',
@@ -74,6 +83,77 @@ def test_a_label_may_hold_any_text(read, label):
 
 def test_a_column_is_found_by_its_name_above_a_row_of_units(read):
     assert read("a.csv", "time,A\ns,mV\n0.1,7\n0.2,8\n", (2,)) == [7, 8]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"A" "B"\n"1" 5 50\n"2" 6 60\n',
+        '"B","A"\n"1",50,5\n"2",60,6\n',
+        '"A"\n"5" 5\n"x" 6\n',
+        ",A\n0,5\n1,6\n",
+        "a,A\n0,5\n1,6\n",
+        "time (s),A (mV)\n0,5\n1,6\n",
+        "time,A,\n0,5,first\n1,6,\n",
+        "time,A,note\n0,5,\n1,6,\n",
+        "Vector A\n5\n6\n",
+        "A\nday,value\nMon,5\nTue,6\n",
+    ],
+)
+def test_the_column_of_an_argument(read, text):
+    assert read("a.csv", text, (2,)) == [5, 6]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("time,A\n0,TRUE\n1,FALSE\n", "line 2, column 2: 'TRUE' is not a number"),
+        ("time,A\n0,1.5V\n1,2.5V\n", "line 2, column 2: '1.5V' is not a number"),
+        ("time,A [V]\n0,1.5V\n1,2.5V\n", "line 2, column 2: '1.5V' is not a number"),
+        ("A,B\n5%,1\n6%,2\n", "line 2, column 1: '5%' is not a number"),
+        ("addr,A\n0,ff\n1,fe\n", "line 2, column 2: 'ff' is not a number"),
+        ("addr,A\n0,ff\n1\n", "Line 2, '0 ff', was taken for a heading"),
+        ("time A note\n0 5 two words\n1 6 one\n", "Line 2, '0 5 two words', was taken for a heading"),
+        ("A,B\n,1\n,2\n", "line 2, column 1: the cell is empty"),
+        ("time,A\n0,\n1,\n", "line 2, column 2: the cell is empty"),
+        ("time,A\n0\n1\n", "line 1: the header has 2 cells and the rows have 1"),
+        ("time\tA\n0\t\n1\t\n", "line 1: the header has 2 cells and the rows have 1"),
+        ("A,A\nx,1\ny,2\n", "line 1: A heads both column 1 and column 2"),
+        ("A\n0,5\n1,25\n", "line 1: the header has 1 cell and the rows have 2.*decimal point"),
+        ("A\n1,000\n2,500\n", "line 1: the header has 1 cell and the rows have 2.*thousands"),
+        ("A\n1 000\n2 500\n", "line 1: the header has 1 cell and the rows have 2"),
+        ("A\n1,5V\n2,5V\n", "line 1: the header has 1 cell and the rows have 2"),
+        ("A,\n0,5\n1,6\n", "line 1: the header has 1 cell and the rows have 2"),
+        ("A B\n0 5 50\n1 6 60\n", "line 1: the header has 2 cells and the rows have 3"),
+        ("sample no A B\n0 5 50\n1 6 60\n", "line 1: the header has 4 cells and the rows have 3"),
+        ("{1, 2, 3},\n{4, 5, 6},\n", "line 1, column 1, '{1' is not a number"),
+    ],
+)
+def test_no_other_column_is_read_instead(read, text, message):
+    with pytest.raises(DataFileError, match=f"(?s){message}"):
+        read("a.csv", text, (2,))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("n,x,rest.y,rest.z\n0,on,1,2\n1,off,1,2\n", "line 2, column 2: 'on' is not a number"),
+        ("n,x,y,z\n0,,1,2\n1,,1,2\n", "line 2, column 2: the cell is empty"),
+        ("x,rest.y,rest.z,x\n0,1,2,3\n0,1,2,3\n", "x heads both column 1 and column 4"),
+        ("y,x,z\n0,1,2\n0,1,2\n", "has x out of order, in column 2"),
+        ("rest.y (V) x rest.z\n0 1 2\n0 1 2\n", "the header has 4 cells and the rows have 3"),
+    ],
+)
+def test_no_other_column_is_read_for_a_field(read, text, message):
+    with pytest.raises(DataFileError, match=message):
+        read("a.csv", text, (2,), POINT)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "fixed100_90", "float32"])
+@pytest.mark.parametrize(("name", "prefix"), [("a.csv", "0x"), ("a.csv", "-0x"), ("a.csv", ""), ("a.hex", "")])
+def test_a_very_long_number_does_not_fit(read, name, prefix, dtype):
+    with pytest.raises(DataFileError, match=r"line 1, \w+ 1: .{20,50} does not fit"):
+        read(name, prefix + "9" * 5000, (), dtype)
 
 
 def test_a_total_is_not_taken_for_the_only_row(read):
@@ -129,8 +209,12 @@ def test_readmemh(read, text):
         ("a.txt", "n/a\n2\n3\n4\n5\n6\n", "5 values .* Line 1, 'n/a', was taken for a heading"),
         ("a.csv", "day,A\nMon,\n" + "Tue,1\n" * 5, "Line 2, 'Mon ', was taken for a heading: its column 2 is empty"),
         ("a.csv", '"two\nlines",1,2,3\nb,4,,6\n', "line 3, column 3: the cell is empty"),
-        ("a.csv", "1,2,3\n", r"3 values in 1 rows of 3, and A needs 6, in the shape \(2, 3\)"),
-        ("a.csv", "1,2\n3,4\n5,6\n", "3 rows of 2, and A needs 6"),
+        ("a.csv", "1,2,3\n", r"3 values in 1 row of 3, and A needs 6, in the shape \(2, 3\)"),
+        ("a.csv", "1,2\n3,4\n5,6\n", r"rows have 2 values, and the shape \(2, 3\) of A takes rows of 1 or 3 or 6"),
+        ("a.csv", "x,y,z,A\n1,2,3,on\n4,5,6,off\n", "line 2, column 4: 'on' is not a number"),
+        ("a.txt", "[1, 2, 3, 4, 5, 6]", r"line 1, column 1: '\[1' is not a number"),
+        ("a.txt", "A = [1, 2, 3, 4, 5, 6]", r"line 1, column 1, 'A = \[1' is not a number"),
+        ("a.txt", "[[1 2]\n [3 4]]", r"no row of numbers, and ends with ' \[3 4]]'"),
         ("a.csv", "", "no row of numbers"),
         ("a.csv", "1,2,3\n4,5,6\n".encode("utf-16"), "UTF-8"),
         ("a.hex", "1 2 3\n4 1ff 6", "line 2, word 2: '1ff' does not fit the 8 bits"),
@@ -175,6 +259,92 @@ def test_pictures_take_the_channels_of_the_argument(read):
     assert read("a.png", picture, (1, 2, 4), "uint8") == [[[255, 0, 0, 255]] * 2]
 
 
+def png(bits, colour_type, row):
+    """Two pixels side by side, in depths that Pillow does not write."""
+    header = struct.pack(">IIBBBBB", 2, 1, bits, colour_type, 0, 0, 0)
+    chunks = [b"IHDR" + header, b"IDAT" + zlib.compress(b"\0" + row), b"IEND"]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
+    )
+
+
+def tiff(samples):
+    """The same for TIFF, from an array of two grey or RGB pixels."""
+    channels, sample_format = samples.size // 2, 2 if samples.dtype.kind == "i" else 1
+    tags = {256: 2, 257: 1, 258: 8 * samples.itemsize, 262: 1 if channels == 1 else 2, 273: 8, 277: channels}
+    tags |= {279: samples.nbytes, 339: sample_format}
+    entries = b"".join(struct.pack("<HHII", tag, 3, 1, value) for tag, value in tags.items())
+    return b"II*\0" + struct.pack("<I", 8 + samples.nbytes) + samples.tobytes() + b"\x08\0" + entries + bytes(4)
+
+
+@pytest.mark.parametrize("top", [1, 15, 100, 255, 256, 1023, 4095, 65535])
+@pytest.mark.parametrize(("plain", "binary", "shape"), [("P2", "P5", (2, 3)), ("P3", "P6", (1, 2, 3))])
+def test_netpbm_samples_are_not_rescaled(read, top, plain, binary, shape):
+    samples = np.array([0, 1, top // 3, top // 2, top - 1, top], ">u2" if top > 255 else "u1")
+    header = f"\n# camera\n{shape[1]} {shape[0]}\n{top}\n"
+    for content in (plain + header + " ".join(map(str, samples)), (binary + header).encode() + samples.tobytes()):
+        assert read("a.ppm", content, shape, "uint16") == samples.reshape(shape).tolist()
+        with pytest.raises(DataFileError, match="not a whole picture"):
+            read("a.ppm", content[:-6], shape, "uint16")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "samples"),
+    [
+        ("a.png", png(2, 0, b"\x70"), [1, 3]),
+        ("a.png", png(4, 0, b"\x3e"), [3, 14]),
+        ("a.png", png(16, 0, b"\0\x03\xff\xfe"), [3, 65534]),
+        ("a.tif", tiff(np.array([-3, 100], "i1")), [-3, 100]),
+        ("a.tif", tiff(np.array([-3, 1000], "<i2")), [-3, 1000]),
+        ("a.tif", tiff(np.array([3, 2**32 - 1], "<u4")), [3, 2**32 - 1]),
+    ],
+    ids=lambda value: "bytes" if isinstance(value, bytes) else str(value),
+)
+def test_grey_of_any_depth_is_read_as_stored(read, name, content, samples):
+    assert read(name, content, (1, 2), "int64") == [samples]
+    assert read(name, content, (1, 2, 3), "int64") == [[[sample] * 3 for sample in samples]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "shape"),
+    [
+        ("a.png", png(16, 2, bytes(12)), (1, 2, 3)),
+        ("a.png", png(16, 4, bytes(8)), (1, 2)),
+        ("a.png", png(16, 6, bytes(16)), (1, 2, 4)),
+        ("a.png", png(16, 0, bytes(4)), (1, 2, 4)),
+        ("a.tif", tiff(np.zeros(6, "<u2")), (1, 2, 3)),
+        ("a.ppm", b"P6 2 1 1023\n" + bytes(12), (1, 2)),
+    ],
+    ids=lambda value: "bytes" if isinstance(value, bytes) else str(value),
+)
+def test_deep_samples_are_never_cut(read, name, content, shape):
+    with pytest.raises(DataFileError, match="not of 8 bits"):
+        read(name, content, shape, "uint16")
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("a.gif", (32, 32, 3)),
+        *((f"a.{suffix}", (4, 5, 4)) for suffix in ("bmp", "ppm", "pgm", "gif")),
+        ("a.webp", (1, 20_000)),
+        ("a.gif", (1, 70_000)),
+    ],
+    ids=str,
+)
+def test_a_picture_that_would_change_is_refused_and_the_old_file_kept(tmp_path, name, shape):
+    (path := tmp_path / name).write_text("old")
+    with pytest.raises(DataFileError, match=r"A\[.*would change \d+ to \d+|cannot hold A"):
+        write_arrays(path, {"A": hcl.asarray(np.random.default_rng(0).integers(256, size=shape), "uint8")})
+    assert path.read_text() == "old"
+
+
+def test_jpeg_is_read_but_refused_as_a_destination(read, tmp_path):
+    assert read("a.jpg", saved(Image.new("L", (2, 1), 128).save, "jpeg"), (1, 2), "uint8") == [[128, 128]]
+    with pytest.raises(DataFileError, match="JPEG"):
+        check_destination(tmp_path / "a.JPEG", 1)
+
+
 NUMBERS = ["uint1", "int8", "int33", "uint64", "fixed16_15", "ufixed4_40", "fixed53_50", "float32", "float64", POINT]
 WIDE = ["int200", "fixed100_90"]
 
@@ -186,7 +356,11 @@ WIDE = ["int200", "fixed100_90"]
         *((suffix, dtype, (4, 2, 5)) for suffix in (".npy", ".npz") for dtype in NUMBERS),
         *((suffix, "int8", shape) for suffix in (".tsv", ".npy", ".mem") for shape in ((), (5,))),
         *((".png", "uint8", shape) for shape in ((4, 5), (4, 5, 1), (4, 5, 3), (4, 5, 4))),
-        (".png", "uint16", (4, 5)),
+        *((suffix, "uint8", (32, 32, 4)) for suffix in (".webp", ".tif")),
+        *((suffix, "uint8", (32, 32, 3)) for suffix in (".webp", ".bmp", ".ppm")),
+        *((suffix, "uint8", (32, 32)) for suffix in (".webp", ".bmp", ".gif")),
+        (".gif", "uint8", (4, 5, 3)),
+        *((suffix, "uint16", (4, 5)) for suffix in (".png", ".tif", ".pgm")),
         (".pgm", "uint1", (4, 5)),
     ],
     ids=str,
@@ -214,7 +388,7 @@ def test_written_files_are_what_other_programs_expect(tmp_path):
         ("a.npy", hcl.asarray([1], "int65"), "no NumPy type holds A"),
         ("a.png", hcl.asarray([[0, 256]], "int32"), r"A\[0, 1\]: as a pixel, 256 does not fit"),
         ("a.png", hcl.asarray([0], "uint8"), "is not a picture"),
-        ("a.jpg", hcl.asarray([[[0] * 4]], "uint8"), "cannot write it"),
+        ("a.jpg", hcl.asarray([[[0] * 4]], "uint8"), "JPEG does not keep pixels exactly"),
         ("missing/a.csv", hcl.asarray([0], "uint8"), "there is no folder"),
     ],
 )

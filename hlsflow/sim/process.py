@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 import signal
@@ -22,7 +23,7 @@ Command = Sequence[str | Path]
 _GUARD = ("/bin/sh", "-c", "read line; kill -s KILL 0")
 # Put before a command, it gives that all the stack that it may have.
 LARGE_STACK = ("/bin/sh", "-c", 'ulimit -s "$(ulimit -Hs)"; exec "$0" "$@"')
-_COMPLAINT = re.compile(r"error|%Warning|no space left", re.IGNORECASE)
+_COMPLAINT = re.compile(r"error|%Warning", re.IGNORECASE)
 
 
 class Child:
@@ -121,4 +122,8 @@ def failure(doing: str, command: Command, status: int | None, output: str) -> To
     else:
         reason = next(filter(_COMPLAINT.search, lines), lines[-1] if lines else f"exit status {status}")
     log = keep_log(program, f"$ {' '.join(map(str, command))}\n{output}")
-    return ToolError(f"{doing} failed: {reason[:300]}", f"The whole output is in {log}")
+    remedy = f"The whole output is in {log}"
+    if os.strerror(errno.ENOSPC) in output:  # The program blames whichever source it was reading.
+        reason = "a disk is full"
+        remedy = f"Free some space, or set HLSFLOW_CACHE or TMPDIR to another disk. {remedy}"
+    return ToolError(f"{doing} failed: {reason[:300]}", remedy)

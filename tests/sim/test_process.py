@@ -66,3 +66,10 @@ def test_a_failure_is_one_line_with_the_rest_in_a_log(tmp_path, monkeypatch):
 def test_a_program_that_is_missing_is_a_clear_error(tmp_path):
     with pytest.raises(ToolError, match=r"cannot start .*absent: No such file"):
         process.run([tmp_path / "absent"], doing="compiling")
+
+
+def test_a_program_that_fills_the_disk_does_not_blame_its_source():
+    with pytest.raises(ToolError) as error:
+        process.run([sys.executable, "-c", "print(1, file=open('/dev/full', 'w'), flush=True)"], doing="compiling")
+    assert error.value.cause == "compiling failed: a disk is full"
+    assert "HLSFLOW_CACHE" in error.value.remedy

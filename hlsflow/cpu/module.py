@@ -71,4 +71,5 @@ def _entry(function: ir.Operation, top: Symbol, host: Host) -> str:
     else:
         code.call(top.compiled_name, arguments, "i1")
     code.emit("llvm.return")
-    return code.definition(f"llvm.func @{ENTRY}({table}: {POINTER})")
+    # Inlined into the engine's own wrapper, it would be compiled twice, and there with every feature of the processor.
+    return code.definition(f"llvm.func @{ENTRY}({table}: {POINTER}) attributes {{no_inline}}")

@@ -6,10 +6,8 @@ import ctypes
 import math
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache
 
 from mlir import ir
-from mlir._mlir_libs import _mlirExecutionEngine
 from mlir.execution_engine import ExecutionEngine
 from mlir.passmanager import PassManager
 
@@ -17,6 +15,7 @@ from hlsflow.cpu.functions import UNINTERRUPTED_WORK
 from hlsflow.cpu.host import Host
 from hlsflow.cpu.memory import element_bytes
 from hlsflow.cpu.module import ENTRY, translate_module
+from hlsflow.cpu.tuning import tune
 from hlsflow.errors import APIError
 from hlsflow.lowering.text import new_context
 from hlsflow.words import Runner, Words
@@ -24,8 +23,6 @@ from hlsflow.words import Runner, Words
 _CONVERSION = "builtin.module(convert-math-to-llvm, convert-arith-to-llvm)"
 # Optimising a line takes about as long as running it many thousand times, so it pays only for code in loops.
 _RUNS_WORTH_OPTIMISING = 100
-# Past this many operations in a function, LLVM's time is about that of running so many instructions for each pair.
-_LONG_FUNCTION, _WORK_PER_PAIR = 2000, 400
 
 
 def compile_module(module: ir.Module) -> Runner:
@@ -46,8 +43,7 @@ class _Compiled:
         with new_context():
             compiled = ir.Module.parse(translated.text)
             PassManager.parse(_CONVERSION).run(compiled.operation)
-            _exempt_from_optimisation(compiled, translated.work if is_hot else 0)
-            _tune_llvm()
+            tune(compiled, translated.work if is_hot else 0)
             self._engine = ExecutionEngine(compiled, opt_level=3 if is_hot else 0)
         self._entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self._engine.raw_lookup(ENTRY))
 
@@ -66,25 +62,6 @@ class _Compiled:
     def _enter(self, table: ctypes.Array[ctypes.c_void_p]) -> None:
         # The engine's wrapper takes a pointer to each argument, and the one argument is a pointer to the table.
         self._entry(ctypes.byref(ctypes.pointer(ctypes.pointer(table))))
-
-
-@cache
-def _tune_llvm() -> None:
-    """Join scalar code into vectors only for a clear gain.
-
-    For a slight one LLVM also packs the variables of a recurrence, and unpacking them slows every round.
-    """
-    options = (ctypes.c_char_p * 2)(b"hlsflow", b"-slp-threshold=16")
-    ctypes.CDLL(_mlirExecutionEngine.__file__).LLVMParseCommandLineOptions(len(options), options, None)
-
-
-def _exempt_from_optimisation(compiled: ir.Module, work: int) -> None:
-    """Mark the functions that `work` would not repay. The engine's own level does not reach its code generator."""
-    for function in compiled.body:
-        size = sum(len(block.operations) for region in function.regions for block in region.blocks)
-        is_repaid = work > (_WORK_PER_PAIR * size**2 if size > _LONG_FUNCTION else 0)
-        if function.operation.name == "llvm.func" and size and not is_repaid:
-            function.attributes["optimize_none"] = function.attributes["no_inline"] = ir.UnitAttr.get()
 
 
 def _interruptibly(work: Callable[[], None], stop: Callable[[], None]) -> None:

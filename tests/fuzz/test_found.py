@@ -108,3 +108,14 @@ def test_the_results_of_a_function_are_no_other_names_for_tensors(inline):
         A[1, 0], A[1, 1] = second[0], value
 
     check(traced(kernel, (2, 2)), [[[1, 2], [3, 4]]], [[[1, 2], [1, 7]]])
+
+
+def test_wide_selects_in_a_loop_that_llvm_turns_into_vectors(monkeypatch):
+    def kernel(A):
+        return hcl.compute(A.shape, lambda i: A[i], "B", hcl.UInt(65))
+
+    monkeypatch.setattr("hlsflow.cpu.runner._RUNS_WORTH_OPTIMISING", -1)
+    numbers = [-n if n % 3 == 0 else n for n in range(20)]
+    result = hcl.asarray([0] * 20, hcl.UInt(65))
+    hcl.build(hcl.create_schedule(hcl.placeholder((20,), "A", "float32"), kernel))(np.float32(numbers), result)
+    assert result.asnumpy().tolist() == [n % 2**65 for n in numbers]

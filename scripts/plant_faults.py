@@ -77,6 +77,28 @@ FAULTS = [
         "expression.type.bits and expression.type.holds(value.range)",
         "value.type.bits",
     ),
+    Fault("a signed remainder is unsigned", "llvm", "lowering/arithmetic.py", "arith.RemSIOp", "arith.RemUIOp"),
+    Fault(
+        "a register is read in the cycle that writes it",
+        "cosim",
+        "rtl/scheduling/dependences.py",
+        "Edge(update, fetch, 1, 1,",
+        "Edge(update, fetch, 0, 1,",
+    ),
+    Fault(
+        "the last true arm of a long chain wins",
+        "cosim",
+        "rtl/graph/choices.py",
+        "(*early, late.value)",
+        "(*late, early.value)",
+    ),
+    Fault(
+        "a sum is trusted in bits where one operand is not",
+        "csim",
+        "hls/operators.py",
+        "b.type), min(a.valid, b.valid)",
+        "b.type), max(a.valid, b.valid)",
+    ),
 ]
 
 

@@ -132,6 +132,8 @@ def _body(w, scope, constant):
     lines = []
     if constant:
         scope.values.append(Value(f"hcl.cast(hcl.Int(8), {constant})", "int"))
-        lines = [f"for _ in range({constant}):", *indented(statements.store(w, scope.inner(trips=2)))]
+        # With no trips, a function called only here would have no loops for the schedule to name.
+        repeated = statements.store(w, scope.inner(trips=2, may_call=False))
+        lines = [f"for _ in range({constant}):", *indented(repeated)]
     lines += statements.block(w, scope, w.between(not scope.results, 3))
     return lines + ([f"return {returned(w, scope)}"] if scope.results else [])

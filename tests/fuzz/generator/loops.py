@@ -65,6 +65,18 @@ def while_loop(w, scope):
     return [f"{name} = hcl.scalar({start}, {name!r}, {dtype})", f"with hcl.while_({test}):", *indented(body)]
 
 
+def search(w, scope):
+    """A loop that learns late that it ends, when the next iterations are well under way."""
+    name, tag, trips = w.name("i"), w.name("L"), max(most_trips(w, scope), 1)
+    inner = _inside(scope, Bounded(name, 0, trips - 1), trips=trips)
+    found = f"hcl.cast(hcl.UInt(8), {subscripts.element(w, inner, w.among(scope.tensors))})"
+    test = f"({found} * ({name} + 3) + {name}) % {w.among([3, 5])} == 1"
+    parts = [statements.store(w, inner.inner()), [f"with hcl.if_({test}):", "    hcl.break_()"]]
+    first = w.between(0, 1)
+    w.stages.append(Stage(tag, 1))
+    return [f"with hcl.for_(0, {trips}, tag={tag!r}) as {name}:", *indented(parts[first] + parts[1 - first])]
+
+
 def mutate(w, scope):
     """A perfect nest, in which loop transformations meet every kind of dependence."""
     name, body, inner, counters = w.name("M"), w.name("body"), scope, []

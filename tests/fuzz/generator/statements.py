@@ -29,6 +29,7 @@ def statement(w, scope):
         guard=1 * may_nest,
         switch=1 * (may_nest and w.chance(40)),
         while_loop=2 * may_loop,
+        search=2 * may_loop,
         exit=4 * bool(scope.exits),
         value=3,
         index=2,
@@ -204,6 +205,7 @@ def _print(w, scope):
 _FORMS = {
     "loop": lambda w, scope: loops.for_loop(w, scope),
     "while_loop": lambda w, scope: loops.while_loop(w, scope),
+    "search": lambda w, scope: loops.search(w, scope),
     "branch": _branch,
     "guard": _guard,
     "switch": _switch,

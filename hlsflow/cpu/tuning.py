@@ -39,15 +39,16 @@ def _limit_vectorising() -> None:
 
 @cache
 def _sound_features() -> list[str]:
-    """This processor's features without AVX-512, where LLVM 22 can drop a mask that is still in use.
+    """This processor's features without AVX-512VL, the forms of AVX-512 for short vectors.
 
+    LLVM 22 rewrites those to older encodings, and can then drop a mask that is still in use.
     See https://github.com/llvm/llvm-project/pull/198220.
     """
     host_features = _llvm().LLVMGetHostCPUFeatures
     host_features.restype = ctypes.c_char_p
     features: list[str] = host_features().decode().split(",")
     # The last word holds, and it takes with it every feature that builds on this one.
-    return [*features, "-avx512f"] if "+avx512f" in features else list(filter(None, features))
+    return [*features, "-avx512vl"] if "+avx512vl" in features else list(filter(None, features))
 
 
 def _llvm() -> ctypes.CDLL:

@@ -1,10 +1,14 @@
-"""Random programs of branches, loops, exits and calls, against an interpreter of the tree."""
+"""Programs of branches, loops, exits and calls, against an interpreter of the tree or plain Python."""
+
+import operator
 
 import pytest
 
 from hlsflow.hls import generate_cpp
 from hlsflow.lowering import lower_program
-from tests.hls.trees import seeds, simulate
+from hlsflow.program.statements import If
+from hlsflow.types import Int
+from tests.hls.trees import HERE, argument, build, counter, kernel, load, loop, seeds, simulate, store
 from tests.lowering.trees import interpret, random_program
 
 
@@ -17,3 +21,21 @@ def test_random_programs(seed):
         for buffer, numbers in zip(program.arguments, interpret(program, inputs), strict=True)
     ]
     assert simulate(cpp, *inputs) == wanted, cpp.source
+
+
+def test_an_else_alone_runs_on_the_opposite_of_each_comparison():
+    """Only a tie tells `<` from `<=`, and random programs seldom have one here."""
+    numbers, cases = [1, 2, 3], [(name, mirrored) for name in ("lt", "le", "eq", "ne") for mirrored in (False, True)]
+    i, body = counter("i", len(numbers)), []
+    inputs = [argument(f"x{n}", Int(8), len(numbers)) for n in range(len(cases))]
+    outputs = [argument(f"y{n}", Int(8), len(numbers)) for n in range(len(cases))]
+    for (name, mirrored), x, y in zip(cases, inputs, outputs, strict=True):
+        value = load(body, x, i)
+        test = getattr(build, name)(*((2, value) if mirrored else (value, 2)))
+        body.append(If(test, (), (store(y, [i], 1),), location=HERE))
+    cpp = kernel([*inputs, *outputs], [loop(i, body)])
+    wanted = [
+        [int(not getattr(operator, name)(*((2, number) if mirrored else (number, 2)))) for number in numbers]
+        for name, mirrored in cases
+    ]
+    assert simulate(cpp, *[numbers] * len(cases))[len(cases) :] == wanted, cpp.source

@@ -68,12 +68,19 @@ FAULTS = [
     Fault(
         "a right shift takes too few bits",
         "csim",
-        "backends/hls/operators.py",
+        "backends/hls/expressions/operators.py",
         "else bits + y.range.high",
         "else bits",
         "expressions",
     ),
-    Fault("the opposite of <= is >=", "csim", "backends/hls/operators.py", '"<=": ">",', '"<=": ">=",', "expressions"),
+    Fault(
+        "the opposite of <= is >=",
+        "csim",
+        "backends/hls/expressions/tree.py",
+        '"<=": ">",',
+        '"<=": ">=",',
+        "expressions",
+    ),
     Fault("a variable right shift drops the sign", "cosim", "backends/rtl/emit/operations.py", ") >>> {", ") >> {"),
     Fault(
         "an iteration that waits for input also moves on",
@@ -85,14 +92,14 @@ FAULTS = [
     Fault(
         "a wrap is left out where one more bit is needed",
         "csim",
-        "backends/hls/operators.py",
+        "backends/hls/expressions/operators.py",
         "expression if expression.valid >= bits else",
         "expression if expression.valid >= bits - 1 else",
     ),
     Fault(
         "a wrap is left out where the exact value is needed",
         "csim",
-        "backends/hls/operators.py",
+        "backends/hls/expressions/operators.py",
         "expression.type.bits and expression.type.holds(value.range)",
         "value.type.bits",
     ),
@@ -114,7 +121,7 @@ FAULTS = [
     Fault(
         "a sum is trusted in bits where one operand is not",
         "csim",
-        "backends/hls/operators.py",
+        "backends/hls/expressions/operators.py",
         "b.type), min(a.valid, b.valid)",
         "b.type), max(a.valid, b.valid)",
         "expressions",
@@ -130,7 +137,7 @@ FAULTS = [
     Fault(
         "a fixed-point number is scaled the wrong way",
         "csim",
-        "backends/hls/fixed_point.py",
+        "backends/hls/expressions/fixed_point.py",
         "fixed_literal(1, wanted - point)",
         "fixed_literal(1, point - wanted)",
         "expressions",
@@ -138,7 +145,7 @@ FAULTS = [
     Fault(
         "the wrong field of a struct is read",
         "csim",
-        "backends/hls/idioms.py",
+        "backends/hls/passes/idiom_recognition.py",
         "(word, Constant(position))",
         "(word, Constant(0))",
     ),

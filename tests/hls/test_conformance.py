@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import hlsflow as hcl
-from hlsflow.backends.hls import functions
 from hlsflow.backends.hls.caveats import NonconformingError
 from hlsflow.backends.hls.conformance import RULES, violations
+from hlsflow.backends.hls.pragmas import loops
 from tests.support.backends import check
 
 slow = pytest.mark.slow
@@ -122,7 +122,7 @@ def test_every_rule_has_a_fault():
 
 
 def test_the_self_check_holds_every_kernel_to_the_rules(monkeypatch):
-    monkeypatch.setattr(functions, "with_flushing", lambda loops: loops)
+    monkeypatch.setattr(loops, "_uses_a_stream", lambda loop: False)
     with pytest.raises(NonconformingError, match=r"test_conformance\.py:\d+: the C\+\+ breaks Vitis's rule 'flushing'"):
         hcl.build(of_everything(), "vhls", self_check=True)
 

@@ -7,9 +7,11 @@ import pytest
 
 import hlsflow as hcl
 from hlsflow.analysis.equivalence import BrokenRewriteError
-from hlsflow.backends.hls import bit_fields, fixed_point, idioms, operators
-from hlsflow.backends.hls.fixed_point import FixedPointOperators
-from hlsflow.backends.hls.operators import Operators
+from hlsflow.backends.hls import bit_fields
+from hlsflow.backends.hls.expressions import fixed_point, operators, tree
+from hlsflow.backends.hls.expressions.fixed_point import FixedPointOperators
+from hlsflow.backends.hls.expressions.operators import Operators
+from hlsflow.backends.hls.passes import idiom_recognition
 from hlsflow.support.self_check import self_checking
 
 I8, U8, Q = hcl.Int(8), hcl.UInt(8), hcl.Fixed(8, 4)
@@ -61,7 +63,7 @@ FAULTS = {
         (assigning(lambda a, b: hcl.popcount(a) * 2**30), U8, hcl.Int(40)),
     ),
     "a fixed-point number is scaled the wrong way": (
-        (fixed_point, "_moved", "fixed_literal(1, wanted - point)", "fixed_literal(1, point - wanted)"),
+        (fixed_point, "_rescaled", "fixed_literal(1, wanted - point)", "fixed_literal(1, point - wanted)"),
         (assigning(lambda a, b: a * 0.5 + b), Q, Q),
     ),
     "saturation forgets to round": (
@@ -73,7 +75,7 @@ FAULTS = {
         (assigning(lambda a, b: hcl.cast(Q, a * b, round="half_even")), Q, Q),
     ),
     "the wrong field is read": (
-        (idioms._Finder, "_field", "Constant(position)", "Constant(0)"),
+        (idiom_recognition._Recogniser, "_field", "Constant(position)", "Constant(0)"),
         (assigning(lambda a, b: a.high + b.low), PAIR, I8),
     ),
 }
@@ -101,6 +103,6 @@ def test_a_fault_is_caught(name, monkeypatch):
 
 def test_the_wrong_opposite_of_a_comparison_is_caught(monkeypatch):
     assert "if (a > b)" in checked_cpp(only_else, I8, I8)
-    monkeypatch.setitem(operators._OPPOSITE, "<=", ">=")
+    monkeypatch.setitem(tree._OPPOSITE, "<=", ">=")
     with pytest.raises(BrokenRewriteError, match="negating `a <= b`"):
         checked_cpp(only_else, I8, I8)

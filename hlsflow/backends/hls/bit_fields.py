@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from hlsflow.ir.builder import Builder, made_by
+from hlsflow.ir.interval import Interval
 from hlsflow.ir.opcodes import Opcode
 from hlsflow.ir.values import FALSE, Constant, Value
 from hlsflow.mathlib import Rounding
@@ -24,10 +25,10 @@ class BitSlice(NamedTuple):
 
 def as_slice(value: Value, is_word: Callable[[Value], bool] = lambda _: False) -> BitSlice:
     """The bits of its type as part of another value, through wraps and constant shifts, as far as `is_word`."""
-    return _traced(BitSlice(value, 0, value.type.bits), is_word)
+    return _source_of(BitSlice(value, 0, value.type.bits), is_word)
 
 
-def _traced(part: BitSlice, is_word: Callable[[Value], bool] = lambda _: False) -> BitSlice:
+def _source_of(part: BitSlice, is_word: Callable[[Value], bool] = lambda _: False) -> BitSlice:
     word, lowest, bits = part
     while word is part.word or not is_word(word):
         match made_by(word, Opcode.SHR), made_by(word, Opcode.WRAP):
@@ -48,7 +49,7 @@ def as_rounding(value: Value) -> tuple[Value, int, Rounding] | None:
         return None
 
     def is_bits(candidate: Value, lowest: int, bits: int) -> bool:
-        return candidate.range.low == 0 and as_slice(candidate) == _traced(BitSlice(x, lowest, bits))
+        return candidate.range.low == 0 and as_slice(candidate) == _source_of(BitSlice(x, lowest, bits))
 
     def is_any_of(candidate: Value, bits: int) -> bool:
         tested, zero = made_by(candidate, Opcode.NE) or (candidate, FALSE)
@@ -73,11 +74,11 @@ def extracted(build: Builder, word: Value, lowest: int, bits: int) -> Value:
 
     def part(value: Value, low: int, depth: int) -> Value:
         if (value, low) not in known:
-            inner = looked_into(value, low, depth + 1) if depth < _MAX_DEPTH else None
+            inner = unpacked(value, low, depth + 1) if depth < _MAX_DEPTH else None
             known[value, low] = inner or build.shr(value, low)
         return known[value, low]
 
-    def looked_into(value: Value, low: int, depth: int) -> Value | None:
+    def unpacked(value: Value, low: int, depth: int) -> Value | None:
         if value.range.low >= 0 and value.range.high >> low == 0:
             return FALSE
         if operands := made_by(value, Opcode.OR):
@@ -96,3 +97,13 @@ def extracted(build: Builder, word: Value, lowest: int, bits: int) -> Value:
         return isinstance(value, Constant) and not value.value & ones
 
     return part(word, lowest, 0)
+
+
+def as_bit(value: Value) -> tuple[Value, Value] | None:
+    """`(x, k)` if `value` is bit k of x."""
+    if value.range != Interval(0, 1):
+        return None
+    inner = (made_by(value, Opcode.WRAP) or (value,))[0]
+    if shift := made_by(inner, Opcode.SHR):
+        return shift[0], shift[1]
+    return None if inner is value else (inner, FALSE)

@@ -7,15 +7,10 @@ block control, and no other port. Few modules are like that, so each gets a wrap
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 from hlsflow.backends.extern_adapters import ExternAdapter
-from hlsflow.backends.hls.context import tables_of
-from hlsflow.backends.hls.syntax import FunctionDefinition
-from hlsflow.ir.call_graph import built_callees
 from hlsflow.ir.statements import Function
-from hlsflow.ir.storage import Buffer
 from hlsflow.support.names import Namespace, comment_text
 from hlsflow.support.records import record
 from hlsflow.support.templating import render
@@ -74,23 +69,6 @@ class BlackBox:
             "rtl_resource_usage": dict.fromkeys(("FF", "LUT", "BRAM", "URAM", "DSP"), "0"),
         }
         return {wrapper: verilog.encode(), f"{self.name}.json": f"{json.dumps(description, indent=2)}\n".encode()}
-
-
-def translation_unit(
-    root: Function, definitions: Mapping[Function, FunctionDefinition]
-) -> tuple[list[Buffer], list[FunctionDefinition]]:
-    """The tables and functions in the file of the top function or of a model. Other black boxes are only declared."""
-    own = {root, *built_callees(root.body)}
-    called = {callee for function in own for callee in function.callees}
-    unit = []
-    for function, definition in definitions.items():
-        if function is root or (function in own and not root.extern):
-            unit.append(definition)
-        elif function in own:  # The top function's file may have it too.
-            unit.append(replace(definition, signature=f"static {definition.signature}"))
-        elif function in called:
-            unit.append(replace(definition, is_prototype=True))
-    return list(dict.fromkeys(table for f in definitions if f in own for table in tables_of(f))), unit
 
 
 def black_box_files(boxes: Sequence[BlackBox]) -> dict[str, bytes]:

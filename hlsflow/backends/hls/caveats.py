@@ -1,36 +1,44 @@
-"""Holds finished C++ to Vitis's rules. It may break only those that the user is warned of."""
+"""What the user is told of Vitis's limits. The C++ may break only those of its rules that a caveat names."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
 
-from hlsflow.backends.hls.kernel import Caveat
+from hlsflow.backends.hls.emit.origins import LineOrigins
 from hlsflow.errors import HCLError, Location
 from hlsflow.ir.storage import Buffer
+from hlsflow.support.records import record
 
 # The most that Vitis lets AP_INT_MAX_W be.
-MAX_WIDTH = 4096
+_MAX_SYNTHESIZED_BITS = 4096
 
-_Origins = Sequence[tuple[Location, ...]]
+
+@record
+class Caveat:
+    """What Vitis will refuse, or build otherwise. `rule` is the one of `conformance` that the C++ then breaks."""
+
+    message: str
+    location: Location
+    rule: str | None = None
 
 
 class NonconformingError(HCLError):
     """The self-check has found C++ that breaks a rule of Vitis, with no warning."""
 
 
-def width_caveats(widest: int, source: str, origins: _Origins, otherwise: Location) -> list[Caveat]:
+def width_caveats(widest: int, source: str, origins: LineOrigins, otherwise: Location) -> list[Caveat]:
     """At the first line with so wide a type, or else with the widest operand that leads to one."""
-    if widest <= MAX_WIDTH:
+    if widest <= _MAX_SYNTHESIZED_BITS:
         return []
 
     def width(line: str) -> int:
-        return min(max(map(int, re.findall(r"\bap_\w+<(\d+)", line)), default=0), MAX_WIDTH + 1)
+        return min(max(map(int, re.findall(r"\bap_\w+<(\d+)", line)), default=0), _MAX_SYNTHESIZED_BITS + 1)
 
     lines = [(line, sources[0]) for line, sources in zip(source.split("\n"), origins, strict=True) if sources]
     _, location = max(lines, key=lambda each: width(each[0]), default=("", otherwise))
     message = (
-        f"the C++ has an integer of {widest:,} bits, and Vitis takes at most {MAX_WIDTH:,}. "
+        f"the C++ has an integer of {widest:,} bits, and Vitis takes at most {_MAX_SYNTHESIZED_BITS:,}. "
         "Narrow the operands, or work on them in parts."
     )
     return [Caveat(message, location, "integer-width")]
@@ -45,7 +53,7 @@ def live_state_caveats(states: Sequence[Buffer]) -> list[Caveat]:
     return [Caveat(message.format(state.name), state.location) for state in states if any(state.contents or ())]
 
 
-def require_conformance(source: str, origins: _Origins, caveats: Sequence[Caveat]) -> None:
+def require_conformance(source: str, origins: LineOrigins, caveats: Sequence[Caveat]) -> None:
     from hlsflow.backends.hls.conformance import violations
 
     excused = {caveat.rule for caveat in caveats}

@@ -9,6 +9,10 @@ from hlsflow.support.records import record
 from hlsflow.types import DType, FixedType, Float
 
 TRUNCATE = "AP_TRN"
+# A `double` holds any number of this many significant bits exactly.
+DOUBLE_PRECISION = 53
+# Wider fixed-point arithmetic stays on `ap_int`, whose printer works around the headers' faults in long products.
+MAX_FIXED_BITS = 96
 
 
 class StructMember(NamedTuple):
@@ -40,11 +44,14 @@ class CppType:
         return CppType(dtype.bits, dtype.signed)
 
     @staticmethod
+    def fixed(raw: DType, point: int) -> CppType:
+        """The `ap_fixed` that reads the integers of `raw` with `point` fraction bits."""
+        return CppType(raw.bits, raw.signed, fracs=point)
+
+    @staticmethod
     def declared(dtype: DType) -> CppType:
         """Unlike `of`, it keeps the binary point. A struct is still its packed word."""
-        return (
-            CppType(dtype.bits, dtype.signed, fracs=dtype.fracs) if isinstance(dtype, FixedType) else CppType.of(dtype)
-        )
+        return CppType.fixed(dtype, dtype.fracs) if isinstance(dtype, FixedType) else CppType.of(dtype)
 
     @property
     def is_int(self) -> bool:

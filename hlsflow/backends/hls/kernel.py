@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from dataclasses import field
 
 from hlsflow.backends.hls.black_boxes import BlackBox
+from hlsflow.backends.hls.caveats import Caveat
 from hlsflow.backends.hls.cpp_types import CppType
-from hlsflow.backends.hls.sizes import dense_array
-from hlsflow.backends.hls.storage import extents
+from hlsflow.backends.hls.emit.origins import LineOrigins
+from hlsflow.backends.hls.emit.storage import extents
+from hlsflow.backends.hls.passes.sizes import dense_array
 from hlsflow.backends.polling import POLLS_AFTER_INPUT, POLLS_IN_VAIN
 from hlsflow.errors import Location, VitisWarning, warn
 from hlsflow.ir.storage import Buffer, StreamPort, TopArgument
@@ -74,18 +76,8 @@ class KernelArgument:
     @property
     def bytes(self) -> int:
         """Its size as `Words`; of a stream port or with run-time extents, that of one."""
-        return (self.buffer.size if isinstance(self.buffer, Buffer) and not self.is_dynamic else 1) * word_bytes(
-            self.buffer.dtype.bits
-        )
-
-
-@record
-class Caveat:
-    """What Vitis will refuse, or build otherwise. `rule` is the one of `conformance` that the C++ then breaks."""
-
-    message: str
-    location: Location
-    rule: str | None = None
+        elements = self.buffer.size if isinstance(self.buffer, Buffer) and not self.is_dynamic else 1
+        return elements * word_bytes(self.buffer.dtype.bits)
 
 
 @record
@@ -104,8 +96,7 @@ class Kernel:
     max_width: int | None = None
     # Roughly how many statements a run executes.
     work: int = 0
-    # For each line of `source`, the lines of Python that it was made from.
-    origins: tuple[tuple[Location, ...], ...] = field(default=(), repr=False)
+    origins: LineOrigins = field(default=(), repr=False)
     # Whether it serves its stream ports for ever, and whether it does so by being called again and again.
     is_free_running: bool = False
     repeats: bool = False
@@ -120,7 +111,7 @@ class Kernel:
     caveats: tuple[Caveat, ...] = ()
 
     def warn(self) -> None:
-        """For where the C++ goes to the user. Who only simulates it need not hear of Vitis."""
+        """For where the C++ goes to the user. C simulation alone gives no warning of Vitis."""
         for caveat in self.caveats:
             warn(VitisWarning, caveat.message, caveat.location)
 

@@ -6,7 +6,7 @@ import re
 from dataclasses import field, replace
 from typing import ClassVar
 
-from hlsflow.backends.hls.expressions import Expression
+from hlsflow.backends.hls.expressions.tree import Expression
 from hlsflow.errors import Location
 from hlsflow.support.records import record
 
@@ -14,25 +14,25 @@ COLUMNS = 110
 
 
 @record
-class Traced:
+class Sourced:
     # The lines of Python that it was made from. With none, it has those of the node around it.
     sources: tuple[Location, ...] = field(default=(), kw_only=True, compare=False)
 
 
 @record
-class Line(Traced):
+class Line(Sourced):
     kind: ClassVar[str] = "line"
     text: str
 
 
 @record
-class Pragma(Traced):
+class Pragma(Sourced):
     kind: ClassVar[str] = "pragma"
     text: str
 
 
 @record
-class IfChain(Traced):
+class IfChain(Sourced):
     """An `if`, any number of `else if`, and an `else` unless `otherwise` is empty."""
 
     kind: ClassVar[str] = "branch"
@@ -41,7 +41,7 @@ class IfChain(Traced):
 
 
 @record
-class LabelledLoop(Traced):
+class LabelledLoop(Sourced):
     kind: ClassVar[str] = "loop"
     label: str
     header: str
@@ -49,7 +49,7 @@ class LabelledLoop(Traced):
 
 
 @record
-class Simulated(Traced):
+class Simulated(Sourced):
     """Statements for simulation only, and those that take their place in synthesis."""
 
     kind: ClassVar[str] = "simulated"
@@ -58,8 +58,8 @@ class Simulated(Traced):
 
 
 @record
-class FunctionDefinition(Traced):
-    """A function. `origin` is the place of its Python."""
+class FunctionDefinition(Sourced):
+    """`origin` is the file and line of its Python."""
 
     signature: str
     origin: str
@@ -68,7 +68,7 @@ class FunctionDefinition(Traced):
 
 
 @record
-class Listing(Traced):
+class Listing(Sourced):
     """Lines between `opening` and `closing`, such as the rows of an initialiser."""
 
     kind: ClassVar[str] = "listing"

@@ -7,39 +7,38 @@ from dataclasses import replace
 from typing import assert_never
 
 from hlsflow.analysis.effects import function_effects
-from hlsflow.analysis.task_order import task_waits
-from hlsflow.backends.hls.context import FileContext, tables_of
 from hlsflow.backends.hls.cpp_types import BOOL, INT, CppType
-from hlsflow.backends.hls.dependences import dependence_claims
-from hlsflow.backends.hls.expressions import EXACT, Expression, binary, cast, compound_assignment, named, string_literal
+from hlsflow.backends.hls.emit.context import FileContext, tables_of
+from hlsflow.backends.hls.emit.initialisers import initialised
+from hlsflow.backends.hls.emit.naming import Naming
+from hlsflow.backends.hls.emit.narrowing import demand_and_widths
+from hlsflow.backends.hls.emit.prints import message, print_call
+from hlsflow.backends.hls.emit.signatures import binary_points, signature_of
+from hlsflow.backends.hls.emit.storage import extents
+from hlsflow.backends.hls.emit.streams import get_expression, poll_expression, put_statement, task_calls
+from hlsflow.backends.hls.emit.temporaries import ProgramPoint, plan_body
+from hlsflow.backends.hls.expressions.literals import string_literal
+from hlsflow.backends.hls.expressions.tree import EXACT, Expression, binary, cast, compound_assignment, named, unpacked
+from hlsflow.backends.hls.expressions.values import ValuePrinter
 from hlsflow.backends.hls.identifiers import Scopes
 from hlsflow.backends.hls.idioms import Idiom, is_idiom
-from hlsflow.backends.hls.initialisers import initialised
-from hlsflow.backends.hls.naming import Naming
-from hlsflow.backends.hls.narrowing import demand_and_widths
-from hlsflow.backends.hls.operators import unpacked
-from hlsflow.backends.hls.ports import Send, TensorPort
-from hlsflow.backends.hls.pragmas import interface_pragmas, loop_pragmas, pipelines_of, restart_pragmas, with_flushing
-from hlsflow.backends.hls.prints import message, print_call
-from hlsflow.backends.hls.regions import is_region, region_bodies
-from hlsflow.backends.hls.resources import OperatorPragmas
-from hlsflow.backends.hls.signatures import binary_points, signature_of
-from hlsflow.backends.hls.storage import beat_layout, beat_of, extents, first_stores
+from hlsflow.backends.hls.passes.dataflow_regions import is_region, region_bodies
+from hlsflow.backends.hls.passes.scalar_locals import first_stores
+from hlsflow.backends.hls.pragmas.interfaces import interface_pragmas
+from hlsflow.backends.hls.pragmas.loops import LoopPragmas
+from hlsflow.backends.hls.pragmas.operators import OperatorPragmas
 from hlsflow.backends.hls.syntax import (
     Block,
     FunctionDefinition,
     IfChain,
     LabelledLoop,
     Line,
-    Listing,
     Node,
     Pragma,
     Simulated,
     append_merged,
     without_last,
 )
-from hlsflow.backends.hls.temporaries import ProgramPoint, plan_body
-from hlsflow.backends.hls.values import ValuePrinter
 from hlsflow.errors import Location
 from hlsflow.ir.interval import Interval
 from hlsflow.ir.statements import (
@@ -65,15 +64,16 @@ from hlsflow.ir.statements import (
     Statement,
     Store,
 )
-from hlsflow.ir.storage import Buffer, Lifetime, Stream, StreamPort
+from hlsflow.ir.storage import Buffer, Lifetime, Stream
 from hlsflow.ir.values import Operation, Value, Variable
 from hlsflow.support.names import comment_text
-from hlsflow.types import BIT, Struct
 
-_BREAK = (Line("break;"),)
+_BREAK, _CONTINUE, _RETURN = Line("break;"), Line("continue;"), Line("return;")
 
 
 class FunctionPrinter:
+    """Make the printers of callees first: each adds its function's signature to `file`."""
+
     def __init__(self, function: Function, file: FileContext) -> None:
         self._function, self._file, self._storage = function, file, file.storage
         self._operator_pragmas = OperatorPragmas(function)
@@ -87,12 +87,7 @@ class FunctionPrinter:
         self._structs_read = {
             v.operands[0]: file.structs.of(v.struct) for v in self._plan.used if is_idiom(v, Idiom.FIELD)
         }
-        self._pragmas = loop_pragmas(function.body, self._plan.simulated)
-        self._own_pragmas: Block = ()
-        if function in file.restarted:
-            self._own_pragmas, self._pragmas = restart_pragmas(function, self._pragmas)
-        self._pragmas = with_flushing(self._pragmas)
-        self._claims = dependence_claims(function.body, pipelines_of(self._pragmas))
+        self._loop_pragmas = LoopPragmas(function, self._plan.simulated, restarts=function in file.restarted)
         self._tables = tables_of(function)
         visible: list[Function | Buffer] = [*function.callees, *self._tables]
         self._scopes = Scopes([*(file.names[item] for item in visible), *file.structs.names])
@@ -128,10 +123,10 @@ class FunctionPrinter:
             if isinstance(array, Buffer):
                 pragmas += self._storage.pragmas(array, self._names[array])
         pragmas += self._operator_pragmas.allocations(function)
-        pragmas += self._own_pragmas
+        pragmas += self._loop_pragmas.of_function
         if is_region(function):
             pragmas.append(Pragma("dataflow"))
-        body = without_last(self._block(function.body), Line("return;"))
+        body = without_last(self._block(function.body), _RETURN)
         at = function.location
         return FunctionDefinition(signature, comment_text(at.brief), (*pragmas, *body), sources=(at,))
 
@@ -144,6 +139,7 @@ class FunctionPrinter:
         return self._storage.parameter(parameter, name, parameter in function_effects(self._function).writes)
 
     def _lookup(self, value: Value) -> Expression | None:
+        """The variable, read or call that has `value`; None for an operation that is printed where it is used."""
         if value in self._variables:
             return self._variables[value]
         if isinstance(value, Operation):
@@ -159,17 +155,10 @@ class FunctionPrinter:
         match statement:
             case Load(result, buffer):
                 return self._storage.read(buffer, self._element(statement), result)
-            case Get(result, TensorPort() as port):
-                return self._storage.read(port, f"{self._names[port]}.read()", result)
-            case Get(result, stream):
-                place, verb = (
-                    self._file.place(statement.location),
-                    "receive" if isinstance(stream, StreamPort) else "read",
-                )
-                return self._storage.read(stream, f"hlsflow::{verb}({self._names[stream]}, {place})", result)
-            case Poll(result, stream, side):
-                verb, place = "read" if side == "get" else "write", self._file.place(statement.location)
-                return named(f"hlsflow::can_{verb}({self._names[stream]}, {place})", CppType.declared(BIT), result)
+            case Get(_, stream):
+                return get_expression(statement, self._names[stream], self._file)
+            case Poll(_, stream):
+                return poll_expression(statement, self._names[stream], self._file)
             case Call(function, _, (result,)):
                 return named(self._call(statement), self._file.signatures[function].results[0], result)
         assert isinstance(statement, If)
@@ -197,10 +186,10 @@ class FunctionPrinter:
             self.values.location = operation.location
             cpp_type, expression = self.values.definition(operation, self._structs_read.get(operation))
             line = Line(f"{self._variable(operation, self._naming.operation(operation), cpp_type)} = {expression};")
-            yield from self._traced((line,), operation.location)
+            yield from self._with_sources((line,), operation.location)
             yield from self._operator_pragmas.binding(operation, self._variables[operation].text)
 
-    def _traced(self, nodes: Block, location: Location) -> Block:
+    def _with_sources(self, nodes: Block, location: Location) -> Block:
         sources, self._sources = tuple(dict.fromkeys([location, *self._sources])), []
         return tuple(replace(node, sources=sources) for node in nodes)
 
@@ -215,7 +204,7 @@ class FunctionPrinter:
                 nodes += self._named_operations(statement)
                 self.values.location = statement.location
                 if self._plan.inlined.keys().isdisjoint(statement.outputs):
-                    for node in self._traced(self._guarded_statement(statement), statement.location):
+                    for node in self._with_sources(self._statement_under_ifdef(statement), statement.location):
                         append_merged(nodes, node)
             self._fifo_models.clear()
             if arm:
@@ -223,11 +212,11 @@ class FunctionPrinter:
                 for merge in arm[0].merges:
                     variable = self._variables[merge.result]
                     value = self.values.assigned(merge.otherwise if arm[1] else merge.then, variable.type)
-                    nodes += self._traced((Line(f"{variable} = {value};"),), arm[0].location)
+                    nodes += self._with_sources((Line(f"{variable} = {value};"),), arm[0].location)
         self._sources = outer_sources
         return tuple(nodes)
 
-    def _guarded_statement(self, statement: Statement) -> Block:
+    def _statement_under_ifdef(self, statement: Statement) -> Block:
         if self._is_simulated or statement not in self._plan.simulated:
             return self._statement(statement)
         self._is_simulated = True
@@ -242,7 +231,7 @@ class FunctionPrinter:
             case Store():
                 return (self._store(statement),)
             case Put():
-                return (self._put(statement),)
+                return (put_statement(statement, self._names[statement.stream], self._file, self.values),)
             case If() if statement not in self._plan.choices:
                 return self._branch(statement)
             case For():
@@ -250,9 +239,9 @@ class FunctionPrinter:
             case Forever():
                 return (self._while(statement),)
             case Break():
-                return _BREAK
+                return (_BREAK,)
             case Continue():
-                return (Line("continue;"),)
+                return (_CONTINUE,)
             case Return():
                 return self._return(statement)
             case Print(fails=True):
@@ -261,7 +250,7 @@ class FunctionPrinter:
             case Print():
                 return (Line(f"{print_call(statement, self.values)};"),)
             case Dataflow():
-                return self._dataflow(statement)
+                return task_calls(statement, self._call)
             case Call(_, _, results) if len(results) != 1:
                 return self._call_statement(statement)
             case Load() | Get() | Poll() | Call() | If():
@@ -321,21 +310,6 @@ class FunctionPrinter:
             return Line(f"{self._storage.declarator(store.buffer, target)} = {value};")
         return Line(compound_assignment(target, value) or f"{target} = {value};")
 
-    def _put(self, put: Put) -> Line:
-        stream, name = put.stream, self._names[put.stream]
-        if isinstance(put, Send):
-            is_struct = isinstance(stream.dtype, Struct)
-            word_type = self._storage.type_of(stream)
-            data = self.values.assigned(put.value, word_type) if is_struct else self.values.exact(put.value)
-            bits = f"hlsflow::bits_of({data})" if put.value.is_float else data
-            return Line(f"hlsflow::send({name}, {bits}, {self.values.condition(put.last)});")
-        word = self.values.assigned(put.value, self._storage.type_of(stream))
-        if beat := beat_of(stream):
-            return Line(f"hlsflow::write_beat<{beat_layout(beat)}>({name}, {word});")
-        if isinstance(stream, StreamPort):
-            return Line(f"{name}.write({word});")
-        return Line(f"hlsflow::write({name}, {word}, {self._file.place(put.location)});")
-
     def _branch(self, branch: If) -> Block:
         results = zip(branch.outputs, self._naming.results(branch), strict=True)
         declared = [Line(f"{self._variable(r, name, self.values.type_for(r))};") for r, name in results]
@@ -349,10 +323,10 @@ class FunctionPrinter:
                 return (*declared, IfChain(((self.values.opposite(condition), otherwise),)))
         return (*declared, IfChain(((condition, then),), otherwise))
 
-    def _loop_pragmas(self, loop: For | Forever) -> Block:
-        claims = (each for each in self._claims.get(loop, ()) if each.buffer not in self._storage.external)
+    def _pragmas_of(self, loop: For | Forever) -> Block:
+        claims = (each for each in self._loop_pragmas.claims.get(loop, ()) if each.buffer not in self._storage.external)
         dependences = (Pragma(f"dependence variable={self._names[b]} type=inter {options}") for b, options in claims)
-        return (*self._pragmas.get(loop, ()), *dependences, *self._operator_pragmas.allocations(loop))
+        return (*self._loop_pragmas.of(loop), *dependences, *self._operator_pragmas.allocations(loop))
 
     def _for(self, loop: For) -> LabelledLoop:
         counter, label = loop.counter, self._file.label(loop)
@@ -365,33 +339,21 @@ class FunctionPrinter:
             declaration, name = self._variable(counter, counter.name, cpp_type), self._variables[counter]
             test = binary(name, "<", end, BOOL)
             step = f"{name}++" if counter.step == 1 else f"{name} += {counter.step}"
-            body = without_last(self._block(loop.body), Line("continue;"))
-        return LabelledLoop(label, f"for ({declaration} = {begin}; {test}; {step})", (*self._loop_pragmas(loop), *body))
+            body = without_last(self._block(loop.body), _CONTINUE)
+        return LabelledLoop(label, f"for ({declaration} = {begin}; {test}; {step})", (*self._pragmas_of(loop), *body))
 
     def _while(self, loop: Forever) -> LabelledLoop:
+        """An exit at the top of the body becomes the loop's condition again."""
         label, body, test = self._file.label(loop), self._block(loop.body), "true"
         match body:
-            case (IfChain(((condition, then),), otherwise), *rest) if then == _BREAK and not (otherwise and rest):
+            case (IfChain(((condition, then),), otherwise), *rest) if then == (_BREAK,) and not (otherwise and rest):
                 test, body = self.values.opposite(condition).text, (*otherwise, *rest)
-            case (IfChain(((condition, then),), otherwise),) if otherwise == _BREAK:
+            case (IfChain(((condition, then),), otherwise),) if otherwise == (_BREAK,):
                 test, body = condition.text, then
-        return LabelledLoop(
-            label, f"while ({test})", (*self._loop_pragmas(loop), *without_last(body, Line("continue;")))
-        )
+        return LabelledLoop(label, f"while ({test})", (*self._pragmas_of(loop), *without_last(body, _CONTINUE)))
 
     def _return(self, statement: Return) -> Block:
         values = list(map(self.values.assigned, statement.values, self._signature.results))
         if len(values) == 1:
             return (Line(f"return {values[0]};"),)
-        return (*(Line(f"{name} = {v};") for name, v in zip(self.result_names, values, strict=True)), Line("return;"))
-
-    def _dataflow(self, region: Dataflow) -> Block:
-        calls = [task for task in region.body if isinstance(task, Call)]
-        in_order = tuple(Line(f"{self._call(call)};") for call in calls)
-        if not any(isinstance(a, Stream) and not isinstance(a, TensorPort) for call in calls for a in call.arguments):
-            return in_order  # No task can see another at work.
-        tasks = []
-        for call, line, waits in zip(calls, in_order, task_waits(region), strict=True):
-            after = f", {{{', '.join(map(str, waits))}}}" if waits else ""
-            tasks.append(f"{{{string_literal(call.function.name)}, [&] {{ {line.text} }}{after}}},")
-        return (Simulated((Listing("hlsflow::run({", tuple(tasks), "});"),), in_order),)
+        return (*(Line(f"{name} = {v};") for name, v in zip(self.result_names, values, strict=True)), _RETURN)

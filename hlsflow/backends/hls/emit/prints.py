@@ -5,15 +5,15 @@ C's `printf` serves where it gives the same text, and a formatter of our own els
 
 from __future__ import annotations
 
-from hlsflow.backends.hls.cpp_types import INT, UNSIGNED, CppType
-from hlsflow.backends.hls.expressions import EXACT, cast, string_literal
-from hlsflow.backends.hls.values import ValuePrinter
+from hlsflow.backends.hls.cpp_types import DOUBLE_PRECISION, INT, UNSIGNED, CppType
+from hlsflow.backends.hls.expressions.literals import string_literal
+from hlsflow.backends.hls.expressions.tree import EXACT, cast
+from hlsflow.backends.hls.expressions.values import ValuePrinter
 from hlsflow.ir.printf import Conversion, parse_format
 from hlsflow.ir.statements import Print
 from hlsflow.ir.values import Value
 from hlsflow.types import DType, Float
 
-_DOUBLE_BITS = 53
 _REAL_KINDS = "fFeEgG"
 
 
@@ -51,7 +51,7 @@ def _suits_printf(conversion: Conversion, value: Value, dtype: DType) -> bool:
     if conversion.flags not in ("", "0", "-"):
         return False
     if conversion.kind in _REAL_KINDS:
-        return value.is_float or value.type.bits <= _DOUBLE_BITS
+        return value.is_float or value.type.bits <= DOUBLE_PRECISION
     is_whole = not dtype.fracs and conversion.precision is None
     return is_whole and conversion.kind in "diuxXo" and CppType(64, conversion.kind in "di").holds(value.range)
 

@@ -1,4 +1,4 @@
-"""C++ expressions: their spelling, their precedence, and how many of their bits can be trusted."""
+"""The tree of a C++ expression: its spelling, its precedence, and how many of its bits can be trusted."""
 
 from __future__ import annotations
 
@@ -7,24 +7,11 @@ from collections.abc import Sequence
 from dataclasses import field, replace
 from enum import Enum, IntEnum, auto
 
-import numpy as np
-
-from hlsflow.backends.hls.cpp_types import DOUBLE, INT, UNSIGNED, CppType
-from hlsflow.ir.interval import Interval
-from hlsflow.ir.opcodes import float_number
-from hlsflow.ir.values import Constant, Value
+from hlsflow.backends.hls.cpp_types import BOOL, INT, CppType
+from hlsflow.ir.values import Value
 from hlsflow.support.records import record
-from hlsflow.types import Float
 
 EXACT = math.inf
-
-
-_LITERAL_SUFFIXES = {
-    INT: "",
-    UNSIGNED: "u",
-    CppType(64, True, "long long"): "LL",
-    CppType(64, False, "unsigned long long"): "ULL",
-}
 
 
 class Form(Enum):
@@ -69,6 +56,7 @@ _PRECEDENCE = {
     }.items()
     for symbol in symbols.split()
 }
+_OPPOSITE = {"<": ">=", ">=": "<", "<=": ">", ">": "<=", "==": "!=", "!=": "=="}
 
 
 @record
@@ -145,15 +133,6 @@ def method(owner: Expression, name: str, arguments: Sequence[Expression], result
     return Expression(text, result, Form.CALL, symbol=name, operands=(owner, *arguments))
 
 
-def bit_range(word: Expression, lowest: int, bits: int) -> Expression:
-    """`range` gives a proxy that computes at the width of `word`, so it is cast at once."""
-    ends, result = (lowest + bits - 1, lowest), CppType(bits, False)
-    proxy = Expression(
-        f"{word}.range({_listed(ends)})", result, Form.CALL, symbol="range", operands=(word,), template=ends
-    )
-    return Expression(f"{result}({proxy})", result, Form.CAST, operands=(proxy,))
-
-
 def member(struct: Expression, position: int) -> Expression:
     name, cpp_type, _ = struct.type.members[position]
     return Expression(f"{struct}.{name}", cpp_type, Form.MEMBER, symbol=name, operands=(struct,))
@@ -161,6 +140,20 @@ def member(struct: Expression, position: int) -> Expression:
 
 def braces(struct: CppType, members: Sequence[Expression]) -> Expression:
     return Expression(f"{struct}{{{_listed(members)}}}", struct, Form.BRACES, operands=tuple(members))
+
+
+def unpacked(word: Expression, struct: CppType) -> Expression:
+    return call(f"{struct}::unpack", (), [word], struct)
+
+
+def negated(condition: Expression) -> Expression:
+    if condition.symbol == "!":
+        return condition.operands[0]
+    if condition.symbol in _OPPOSITE:
+        left, right = condition.operands
+        if not left.type.is_float or condition.symbol in ("==", "!="):
+            return binary(left, _OPPOSITE[condition.symbol], right, BOOL)
+    return unary("!", condition, BOOL)
 
 
 def _listed(items: Sequence[object]) -> str:
@@ -197,47 +190,3 @@ def _needs_parentheses(operand: Expression, symbol: str, is_left: bool = False) 
         case Precedence.AND | Precedence.OR:
             return inner < Precedence.COMPARISON and operand.symbol != symbol
     return not (is_left and outer is Precedence.BITWISE and operand.symbol == symbol)
-
-
-def integer_literal(number: int, hexadecimal: bool = False) -> Expression:
-    """The shortest literal that is exactly `number`."""
-    magnitude, sign = abs(number), "-" * (number < 0)
-    for builtin, suffix in _LITERAL_SUFFIXES.items():
-        # A minus is an operator, so the magnitude must fit by itself.
-        if builtin.holds(Interval(-magnitude if sign else 0, magnitude)):
-            digits = hex(magnitude) if magnitude >= (10 if hexadecimal else 1 << 31) else str(magnitude)
-            precedence = Precedence.UNARY if sign else Precedence.PRIMARY
-            return Expression(
-                sign + digits + suffix, builtin, Form.LITERAL, precedence=precedence, value=Constant(number)
-            )
-    wide = CppType.of(Interval(number, number).type)
-    return Expression(f'{wide}("{sign}{magnitude:#x}", 16)', wide, Form.LITERAL, value=Constant(number))
-
-
-def decimal_literal(number: float) -> Expression:
-    return Expression(repr(number), DOUBLE, Form.DECIMAL, precedence=_sign_precedence(repr(number)))
-
-
-def _sign_precedence(literal: str) -> Precedence:
-    return Precedence.UNARY if literal.startswith("-") else Precedence.PRIMARY
-
-
-def float_literal(pattern: int, dtype: Float) -> Expression:
-    """A literal that reads back as exactly these bits."""
-    number, result = float_number(pattern, dtype), CppType.of(dtype)
-    if np.isnan(number):
-        return call(f"hlsflow::{result}_from_bits", (), [integer_literal(pattern, hexadecimal=True)], result)
-    text = str(number) + "f" * (dtype.bits == 32)
-    if np.isinf(number):
-        text = "-" * text.startswith("-") + ("HUGE_VALF" if dtype.bits == 32 else "HUGE_VAL")
-    return Expression(text, result, Form.LITERAL, precedence=_sign_precedence(text), value=Constant(pattern, dtype))
-
-
-def string_literal(text: str) -> str:
-    """`text` as UTF-8 in printable ASCII, with no trigraph."""
-    escapes = {ord("\n"): r"\n", ord("\t"): r"\t", ord('"'): r"\"", ord("\\"): r"\\"}
-    spelled = (
-        escapes.get(byte) or (chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}")
-        for byte in text.encode(errors="replace")
-    )
-    return '"' + "".join(spelled).replace("??", r"?\?").replace("??", r"?\?") + '"'

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from hlsflow.backends.hls.cpp_types import CppType
-from hlsflow.backends.hls.expressions import string_literal
+from hlsflow.backends.hls.emit.storage import StoragePrinter
+from hlsflow.backends.hls.expressions.literals import string_literal
 from hlsflow.backends.hls.identifiers import label_namespace
-from hlsflow.backends.hls.pragmas import restarted_functions
-from hlsflow.backends.hls.regions import is_region, region_bodies
-from hlsflow.backends.hls.storage import StoragePrinter
+from hlsflow.backends.hls.passes.dataflow_regions import is_region, mentions_of, region_bodies
+from hlsflow.backends.hls.pragmas.loops import restarted_functions
 from hlsflow.backends.hls.structs import StructTypes
 from hlsflow.errors import Location
 from hlsflow.ir.statements import Call, Function, Loop, Program, walk
@@ -66,7 +66,5 @@ class FileContext:
 
 
 def tables_of(function: Function) -> list[Buffer]:
-    found: dict[object, None] = {}
-    for statement in walk(function.body):
-        found.update(dict.fromkeys(statement.storage_operands))
+    found = dict.fromkeys(mentions_of(function.body))
     return [table for table in found if isinstance(table, Buffer) and table.lifetime is Lifetime.TABLE]

@@ -7,104 +7,25 @@ point p, as an expression whose number is `value * 2 ** -p`. The shifts that ali
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from hlsflow.backends.hls.cpp_types import BOOL, INT, TRUNCATE, CppType, result_type
-from hlsflow.backends.hls.expressions import (
-    EXACT,
-    Expression,
-    Form,
-    binary,
-    call,
-    cast,
-    choice,
-    decimal_literal,
-    integer_literal,
-    unary,
-)
-from hlsflow.backends.hls.idioms import Idiom, IdiomUse, is_idiom
+from hlsflow.backends.hls.cpp_types import BOOL, MAX_FIXED_BITS, TRUNCATE, CppType, result_type
+from hlsflow.backends.hls.expressions.binary_points import BinaryPoints, dropped_bits, is_fixed_arithmetic
+from hlsflow.backends.hls.expressions.literals import fixed_literal, integer_literal
+from hlsflow.backends.hls.expressions.tree import EXACT, Expression, Form, binary, call, cast, choice, unary
+from hlsflow.backends.hls.idioms import IdiomUse
 from hlsflow.ir.builder import made_by
 from hlsflow.ir.interval import Interval
 from hlsflow.ir.opcodes import Opcode
-from hlsflow.ir.values import Constant, Operation, Value, postorder
-from hlsflow.types import FixedType
+from hlsflow.ir.values import Constant, Operation, Value
 
 if TYPE_CHECKING:
-    from hlsflow.backends.hls.operators import Operators
+    from hlsflow.backends.hls.expressions.operators import Operators
 
-# Wider arithmetic stays on `ap_int`, for whose long products `Operators` knows a detour.
-MAX_FIXED_BITS = 96
-_DOUBLE_BITS = 53
 _QUANTIZATIONS = {"half_even": "AP_RND_CONV", "half_up": "AP_RND", "zero": "AP_TRN_ZERO"}
 _SYMBOLS = {Opcode.ADD: "+", Opcode.SUB: "-"}
-_ALIGNED = {Opcode.ADD, Opcode.SUB, Opcode.MIN, Opcode.MAX, Opcode.SELECT, Opcode.WRAP}
-
-
-def _is_fixed_arithmetic(value: Value) -> bool:
-    """Whether `ap_fixed` has the operation that makes `value`."""
-    if is_idiom(value, Idiom.ROUND):
-        return True
-    if not isinstance(value, Operation) or value.is_float or value.type.bits == 1:
-        return False
-    if any(each.type.bits > MAX_FIXED_BITS for each in (value, *value.operands)):
-        return False
-    if isinstance(value, IdiomUse):
-        return value.idiom is Idiom.ABS
-    if value.opcode in (Opcode.SHL, Opcode.SHR):
-        return isinstance(value.operands[1], Constant)
-    return value.opcode in _ALIGNED or value.opcode is Opcode.MUL
-
-
-def _dropped_bits(value: Value) -> int | None:
-    """How many low bits of its first operand a rounding or a constant right shift drops."""
-    is_rounding = is_idiom(value, Idiom.ROUND)
-    if (is_rounding or made_by(value, Opcode.SHR)) and _is_fixed_arithmetic(value):
-        return value.operands[1].range.low
-    return None
-
-
-class BinaryPoints:
-    """Infers where the user's binary point stands in each value. A plain integer has None."""
-
-    def __init__(self) -> None:
-        self._points: dict[Value, int | None] = {}
-        self._arms: dict[Value, tuple[Value, ...]] = {}
-
-    def define(self, variable: Value, point: int | None) -> None:
-        self._points[variable] = point
-
-    def define_choice(self, variable: Value, *arms: Value) -> None:
-        self._arms[variable] = arms
-
-    def of(self, root: Value) -> int | None:
-        for value in postorder([root], self._points.__contains__):
-            point = self._inferred(value)
-            self._points[value] = None if point is None or point > MAX_FIXED_BITS else point
-        return self._points[root]
-
-    def common(self, values: Iterable[Value]) -> int | None:
-        return max((point for value in values if (point := self.of(value)) is not None), default=None)
-
-    def _inferred(self, value: Value) -> int | None:
-        if is_idiom(value, Idiom.FIELD):
-            return value.field_type.fracs if isinstance(value.field_type, FixedType) else None
-        if value.is_float or not (isinstance(value, Operation) or value in self._arms):
-            return None
-        if value.user_variable:
-            dtype = value.user_variable.dtype
-            return dtype.fracs if isinstance(dtype, FixedType) else None
-        if not isinstance(value, Operation):
-            return self.common(self._arms[value])
-        if not _is_fixed_arithmetic(value) or (point := self.common(value.operands)) is None:
-            return None
-        if (dropped := _dropped_bits(value)) is not None:
-            return max(point - dropped, 0)
-        if value.opcode is Opcode.MUL:
-            return sum(self._points[operand] or 0 for operand in value.operands)
-        return point + value.operands[1].range.low if value.opcode is Opcode.SHL else point
 
 
 class FixedPointOperators:
@@ -119,7 +40,7 @@ class FixedPointOperators:
             return fixed_literal(value.value, point)
         held = self._integers.held(value)
         if held and held.type.is_fixed:
-            expression = _moved(held, held.type.point, point)
+            expression = _rescaled(held, held.type.point, point)
         elif isinstance(value, Operation) and not held:
             expression = self.operation(value, point)
         else:
@@ -127,19 +48,21 @@ class FixedPointOperators:
         span = _raw_span(expression.type, point)
         if expression.valid >= span.bits > 0 and span.holds(value.range):
             return replace(expression, valid=EXACT)
-        return expression if expression.valid >= bits else _converted(expression, _type_of(value, point), EXACT)
+        return (
+            expression if expression.valid >= bits else _converted(expression, CppType.fixed(value.type, point), EXACT)
+        )
 
     def operation(self, operation: Operation, point: int) -> Expression:
-        expression = self._any_operation(operation, point)
+        expression = self._unchecked_operation(operation, point)
         if checker := self._integers.checker:
             checker.check_trusted_bits(expression, operation, point)
         return expression
 
-    def _any_operation(self, operation: Operation, point: int) -> Expression:
+    def _unchecked_operation(self, operation: Operation, point: int) -> Expression:
         bits, x = self._demand[operation], operation.operands[0]
         if not self._is_natural(operation, point):
             return _from_integer(self._integers.operation(operation), operation, point)
-        if (dropped := _dropped_bits(operation)) is not None:
+        if (dropped := dropped_bits(operation)) is not None:
             return self._quantized(operation, dropped, point)
         if isinstance(operation, IdiomUse):
             signed = CppType(x.range.signed_bits, True, fracs=point)
@@ -156,7 +79,7 @@ class FixedPointOperators:
             case Opcode.MUL:
                 return self._product(x, operation.operands[1], point, bits)
             case Opcode.MIN | Opcode.MAX:
-                return self._saturated(operation, point) or self._extreme(operation, point)
+                return self._saturated(operation, point) or self._min_max(operation, point)
         return self._sum(x, _SYMBOLS[operation.opcode], operation.operands[1], point, bits)
 
     def comparands(self, x: Value, y: Value) -> tuple[Expression, Expression] | None:
@@ -175,7 +98,7 @@ class FixedPointOperators:
 
     def as_integer(self, operation: Operation) -> Expression | None:
         """The raw value of a rounding, or of a fixed-point number that is cut to its whole part."""
-        dropped, source = _dropped_bits(operation), self._points.of(operation.operands[0])
+        dropped, source = dropped_bits(operation), self._points.of(operation.operands[0])
         if dropped is None or not (isinstance(operation, IdiomUse) or dropped == source):
             return None
         return raw_bits(self._quantized(operation, dropped, max((source or 0) - dropped, 0)))
@@ -197,7 +120,7 @@ class FixedPointOperators:
 
     def _is_natural(self, operation: Operation, point: int) -> bool:
         """Whether it reads as fixed-point arithmetic, and not as work on an integer's bits."""
-        if not _is_fixed_arithmetic(operation) or point > MAX_FIXED_BITS:
+        if not is_fixed_arithmetic(operation) or point > MAX_FIXED_BITS:
             return False
         is_shift = operation.opcode is Opcode.SHR
         return self._points.common(operation.operands) is not None or (point > 0 and not is_shift)
@@ -227,12 +150,12 @@ class FixedPointOperators:
         a, b = self.operand(x, x_point, bits), self.operand(y, y_point, bits)
         if a.type.bits + b.type.bits > MAX_FIXED_BITS:
             a, b = _trimmed(a, x, x_point, bits), b if isinstance(y, Constant) else _trimmed(b, y, y_point, bits)
-        return _moved(_times(a, b), x_point + y_point, point)
+        return _rescaled(_times(a, b), x_point + y_point, point)
 
     def _aligned(self, x: Value, shift: int, point: int, bits: int) -> Expression:
         own = min(self._points.of(x) or 0, MAX_FIXED_BITS) if shift > point else point - shift
         inner = self.operand(x, own, max(1, bits - shift))
-        return _moved(replace(inner, valid=inner.valid + shift), own + shift, point)
+        return _rescaled(replace(inner, valid=inner.valid + shift), own + shift, point)
 
     def _quantized(self, operation: Operation, dropped: int, point: int) -> Expression:
         x, bits = operation.operands[0], self._demand[operation]
@@ -258,12 +181,12 @@ class FixedPointOperators:
         if ends != Interval.of_type(ends.type):
             return None
         target = CppType(ends.type.bits, ends.type.signed, fracs=point, saturates=True)
-        if isinstance(x, Operation) and (dropped := _dropped_bits(x)) and not self._integers.held(x):
+        if isinstance(x, Operation) and (dropped := dropped_bits(x)) and not self._integers.held(x):
             target = replace(target, quantization=_quantization(x))
             x, point = x.operands[0], point + dropped
         return cast(_as_ap_fixed(self.operand(x, point)), target, EXACT)
 
-    def _extreme(self, operation: Operation, point: int) -> Expression:
+    def _min_max(self, operation: Operation, point: int) -> Expression:
         x, y = operation.operands
         a, b = self._pair(x, y, point, EXACT)
         function = f"std::{operation.opcode.name.lower()}"
@@ -271,20 +194,6 @@ class FixedPointOperators:
         # The type is always spelled, since a shift or a negation gives a base class of its `ap_fixed`.
         common = a.type if a.type == b.type else CppType(span.bits, span.signed, fracs=point)
         return call(function, (common,), [a, b], common)
-
-
-def fixed_literal(raw: int, point: int, like: CppType | None = None) -> Expression:
-    """The number `raw * 2 ** -point`: an `int` if it is one, else of the type `like` or of the narrowest."""
-    number = raw / Fraction(2) ** point
-    if number.denominator == 1 and abs(number) < 1 << (INT.bits - 1):
-        return integer_literal(int(number))
-    fracs = number.denominator.bit_length() - 1
-    target = _type_of(Constant(number.numerator), fracs)
-    if like and like.point >= fracs and like.is_fixed and not like.has_modes:
-        target = like if like.holds(Interval.spanning(int(number * 2**like.point))) else target
-    if number.numerator.bit_length() > _DOUBLE_BITS or fracs > MAX_FIXED_BITS:
-        return call("hlsflow::from_raw", (target,), [integer_literal(int(number * 2**target.point))], target)
-    return cast(decimal_literal(float(number)), target, EXACT)
 
 
 def assignable(expression: Expression, target: CppType) -> Expression:
@@ -304,10 +213,6 @@ def raw_bits(expression: Expression) -> Expression:
 
 def _quantization(operation: Operation) -> str:
     return _QUANTIZATIONS[operation.rounding] if isinstance(operation, IdiomUse) else TRUNCATE
-
-
-def _type_of(value: Value, point: int) -> CppType:
-    return CppType(value.type.bits, value.type.signed, fracs=point)
 
 
 def _raw_span(cpp_type: CppType, point: int) -> CppType:
@@ -351,7 +256,7 @@ def _times(a: Expression, b: Expression) -> Expression:
     return binary(a, "*", b, result_type(a.type, "*", b.type), min(a.valid, b.valid))
 
 
-def _moved(expression: Expression, point: int, wanted: int) -> Expression:
+def _rescaled(expression: Expression, point: int, wanted: int) -> Expression:
     """The same raw value, read at another binary point: a product with a power of two, which costs no logic."""
     if point == wanted:
         return expression

@@ -14,7 +14,7 @@ from typing import NamedTuple, assert_never
 
 from hlsflow.analysis.equivalence import unsimplified
 from hlsflow.backends.hls.cpp_types import BOOL, INT, CppType
-from hlsflow.backends.hls.expressions import Expression, Form
+from hlsflow.backends.hls.expressions.tree import Expression, Form
 from hlsflow.errors import Location
 from hlsflow.ir.interval import Interval
 from hlsflow.ir.opcodes import Opcode

@@ -1,11 +1,11 @@
-"""Spares a reader the scalars that would be declared with a value which nothing reads."""
+"""Lets a scalar be declared by its first store, so that none is declared with a value which nothing reads."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
 
-from hlsflow.ir.statements import Body, Declare, Function, If, Load, Return, Statement, Store, walk
+from hlsflow.ir.statements import Body, Call, Declare, Function, If, Load, Return, Statement, Store, walk
 from hlsflow.ir.storage import Buffer, Lifetime
 
 
@@ -57,3 +57,26 @@ def _with_sunk_declarations(body: Body) -> Body:
         return statement.with_bodies(*map(_with_sunk_declarations, bodies)) if statement.bodies else statement
 
     return tuple(rebuilt(statement) for statement in body if statement not in moved)
+
+
+def first_stores(body: Body) -> set[Store]:
+    """The stores that can declare their scalar: each is its first use, and stands in the body that declares it."""
+    found: set[Store] = set()
+    # The number of the body that declares each scalar that is still unused, and of that which holds each statement.
+    home: dict[object, int] = {}
+    bodies: dict[Statement, int] = defaultdict(int)
+    for number, statement in enumerate(walk(body), 1):
+        for arm, inner in enumerate(statement.bodies):
+            bodies.update(dict.fromkeys(inner, 2 * number + arm))
+        match statement:
+            case Declare(Buffer(shape=(), lifetime=Lifetime.LOCAL) as buffer):
+                home[buffer] = bodies[statement]
+            case Store(buffer) if home.get(buffer) == bodies[statement]:
+                found.add(statement)
+                del home[buffer]
+            case Load() | Store():
+                home.pop(statement.buffer, None)
+            case Call():
+                for argument in statement.storage_operands:
+                    home.pop(argument, None)
+    return found

@@ -29,7 +29,7 @@ class DependenceClaim(NamedTuple):
 
 
 def dependence_claims(body: Body, pipelines: Mapping[Loop, bool]) -> dict[Loop, list[DependenceClaim]]:
-    """`pipelines` has the pipelined loops, each with whether it rewinds, so that the next call's iterations follow."""
+    """`pipelines` has the pipelined loops, each with whether it rewinds into the next call, which no proof covers."""
     claims: dict[Loop, list[DependenceClaim]] = {}
 
     def visit(statements: Body, around: tuple[Loop, ...]) -> None:

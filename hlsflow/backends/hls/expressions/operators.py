@@ -10,35 +10,37 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import assert_never
 
-from hlsflow.backends.hls.checking import ExpressionChecker
 from hlsflow.backends.hls.cpp_types import BOOL, INT, CppType, result_type
-from hlsflow.backends.hls.expressions import (
+from hlsflow.backends.hls.expressions.binary_points import BinaryPoints
+from hlsflow.backends.hls.expressions.bit_selects import bit_select, part_select, upper_part_select, without_range_cast
+from hlsflow.backends.hls.expressions.checking import ExpressionChecker
+from hlsflow.backends.hls.expressions.fixed_point import FixedPointOperators, assignable, raw_bits
+from hlsflow.backends.hls.expressions.literals import integer_literal, literal
+from hlsflow.backends.hls.expressions.tree import (
     EXACT,
     Expression,
     Form,
     Precedence,
     binary,
-    bit_range,
     braces,
     call,
     cast,
     choice,
-    float_literal,
-    integer_literal,
     member,
     method,
+    negated,
     unary,
+    unpacked,
 )
-from hlsflow.backends.hls.fixed_point import BinaryPoints, FixedPointOperators, assignable, raw_bits
-from hlsflow.backends.hls.idioms import Idiom, IdiomUse, as_bit
+from hlsflow.backends.hls.idioms import Idiom, IdiomUse
 from hlsflow.backends.hls.structs import StructTypes
 from hlsflow.errors import HCLNotImplementedError
 from hlsflow.ir.interval import Interval
 from hlsflow.ir.opcodes import COMPARISONS, FLOAT_COMPARISONS, Opcode
-from hlsflow.ir.values import FALSE, Constant, Operation, Value
-from hlsflow.types import Float
+from hlsflow.ir.values import Constant, Operation, Value
 
-MAX_WIDTH = 32768
+# The most that the headers let AP_INT_MAX_W be. Vitis itself takes less.
+_MAX_SIMULATED_BITS = 32768
 # AMD's simulation headers drop a carry in products past this width, unless a factor is unsigned and fits a digit.
 # They also misjudge some quotients of a dividend past one word by a divisor past one digit.
 _SOUND_PRODUCT_BITS = 128
@@ -57,7 +59,6 @@ _SYMBOLS = {
     **{Opcode.REM: "%", Opcode.AND: "&", Opcode.OR: "|", Opcode.XOR: "^", Opcode.SHL: "<<", Opcode.SHR: ">>"},
 }
 _MIRRORED = {"<": ">", "<=": ">=", "==": "==", "!=": "!="}
-_OPPOSITE = {"<": ">=", ">=": "<", "<=": ">", ">": "<=", "==": "!=", "!=": "=="}
 _FLAG = Interval(0, 1)
 
 
@@ -66,24 +67,11 @@ def is_logical(operation: Operation) -> bool:
     return operation.opcode in (Opcode.AND, Opcode.OR) and all(v.range.within(_FLAG) for v in operation.operands)
 
 
-def negated(condition: Expression) -> Expression:
-    if condition.symbol == "!":
-        return condition.operands[0]
-    if condition.symbol in _OPPOSITE:
-        left, right = condition.operands
-        if not left.type.is_float or condition.symbol in ("==", "!="):
-            return binary(left, _OPPOSITE[condition.symbol], right, BOOL)
-    return unary("!", condition, BOOL)
-
-
-def literal(constant: Constant, hexadecimal: bool = False) -> Expression:
-    if isinstance(constant.type, Float):
-        return float_literal(constant.value, constant.type)
-    return integer_literal(constant.value, hexadecimal)
-
-
 class Operators:
-    """`lookup` gives what holds a value, right in at least its `demand` low bits; None for an operation to print."""
+    """Prints values as their raw integers, floats and structs, and hands fixed-point arithmetic to `fixed`.
+
+    `lookup` gives what holds a value, right in at least its `demand` low bits; None for an operation to print.
+    """
 
     def __init__(
         self,
@@ -96,6 +84,7 @@ class Operators:
         self._lookup, self._demand, self._structs = lookup, demand, structs
         self.fixed = FixedPointOperators(self, points, demand)
         self.checker = checker
+        # The widest type of any expression, for AP_INT_MAX_W. The text does not spell those of intermediate results.
         self.widest = 1
 
     def held(self, value: Value) -> Expression | None:
@@ -110,7 +99,7 @@ class Operators:
             return held if held and held.type == target else unpacked(self.operand(value, target.bits), target)
         if target.is_fixed:
             return assignable(self.fixed.operand(value, target.point, target.bits), target)
-        return _without_range_cast(self.operand(value, target.bits))
+        return without_range_cast(self.operand(value, target.bits))
 
     def initialiser(self, operation: Operation, target: CppType) -> Expression:
         """For a variable of type `target` that is to hold `operation` itself."""
@@ -122,7 +111,7 @@ class Operators:
         integer = self.operation(operation)
         if target.struct:
             return unpacked(integer, target)
-        return _without_range_cast(_bit_range(integer, target) or integer)
+        return without_range_cast(part_select(integer, target) or integer)
 
     def operand(self, value: Value, bits: float = EXACT) -> Expression:
         """The raw `value`, right in at least its low `bits`."""
@@ -148,10 +137,10 @@ class Operators:
         return binary(flag, "!=", integer_literal(0), BOOL)
 
     def operation(self, operation: Operation) -> Expression:
-        expression = self._any_operation(operation)
-        if expression.type.bits > MAX_WIDTH:
+        expression = self._unchecked_operation(operation)
+        if expression.type.bits > _MAX_SIMULATED_BITS:
             raise HCLNotImplementedError(
-                f"this needs an integer of {expression.type.bits} bits, and ap_int ends at {MAX_WIDTH}",
+                f"this needs an integer of {expression.type.bits} bits, and ap_int ends at {_MAX_SIMULATED_BITS}",
                 "Cast an intermediate result to a narrower type.",
                 operation.location,
             )
@@ -183,7 +172,7 @@ class Operators:
             valid = min(valid, common.bits)
         return choice(test, cast(a, common, valid), cast(b, common, valid), valid)
 
-    def _any_operation(self, operation: Operation) -> Expression:
+    def _unchecked_operation(self, operation: Operation) -> Expression:
         opcode, operands, bits = operation.opcode, operation.operands, self._demand[operation]
         if isinstance(operation, IdiomUse):
             return self._idiom(operation)
@@ -196,17 +185,17 @@ class Operators:
                 return self._float_operation(operation)
             case Opcode.WRAP:
                 inner = self.operand(operands[0], bits)
-                bits_of_a_word = _bit_test(operation, inner) or _middle_bits(operation, inner)
+                bits_of_a_word = bit_select(operation, inner) or upper_part_select(operation, inner)
                 return bits_of_a_word or replace(inner, valid=min(inner.valid, operation.type.bits))
             case Opcode.AND | Opcode.OR | Opcode.XOR:
                 return self._bitwise(operation, bits)
             case Opcode.SHL | Opcode.SHR:
                 shifted = self.fixed.as_integer(operation) or self._shift(operation, bits)
-                return _bit_test(operation, shifted) or shifted
+                return bit_select(operation, shifted) or shifted
             case Opcode.DIV | Opcode.REM:
                 return self._division(_SYMBOLS[opcode], *operands)
             case Opcode.MIN | Opcode.MAX:
-                return self._extreme(operation)
+                return self._min_max(operation)
         return self._arithmetic(operation, bits)
 
     def _struct_operation(self, use: IdiomUse) -> Expression | None:
@@ -240,13 +229,10 @@ class Operators:
                 parts = [self.assigned(part, CppType(bits, False)) for part in use.operands[1:]]
                 return call(helper, (bits,), parts, CppType(bits * len(parts), False))
             case Idiom.GUARDED_DIV | Idiom.GUARDED_REM:
-                plain, zero = (
-                    self._division("/" if use.idiom is Idiom.GUARDED_DIV else "%", last, first),
-                    literal(FALSE),
-                )
-                return choice(
-                    binary(self.operand(first), "==", zero, BOOL), cast(zero, plain.type, EXACT), plain, EXACT
-                )
+                plain = self._division("/" if use.idiom is Idiom.GUARDED_DIV else "%", last, first)
+                zero = integer_literal(0)
+                is_zero = binary(self.operand(first), "==", zero, BOOL)
+                return choice(is_zero, cast(zero, plain.type, EXACT), plain, EXACT)
             case Idiom.ROUND | Idiom.FIELD | Idiom.PACK:
                 expression = self._struct_operation(use) or self.fixed.as_integer(use)
                 assert expression
@@ -331,7 +317,7 @@ class Operators:
             return binary(a, symbol, amount, a.type, a.valid - y.range.high)
         # A shift keeps its left operand's type, so that must have room for the result.
         if a.type.builtin or a.type.bits < bits:
-            room = CppType(_round_width(bits) if isinstance(y, Constant) else bits, operation.type.signed)
+            room = CppType(_rounded_up_width(bits) if isinstance(y, Constant) else bits, operation.type.signed)
             a = cast(a, room, EXACT if a.exact and room.holds(x.range) else min(a.valid, bits))
         return binary(a, symbol, amount, a.type, min(a.valid + y.range.low, a.type.bits))
 
@@ -363,7 +349,7 @@ class Operators:
             a, symbol, b = b, _MIRRORED[symbol], a
         return binary(a, symbol, b, BOOL)
 
-    def _extreme(self, operation: Operation) -> Expression:
+    def _min_max(self, operation: Operation) -> Expression:
         x, y = operation.operands
         a, b = self.operand(x), self.operand(y)
         span = x.range.union(y.range)
@@ -372,51 +358,13 @@ class Operators:
         return call(function, (), [a, b], a.type) if a.type == b.type else call(function, (common,), [a, b], common)
 
 
-def unpacked(word: Expression, struct: CppType) -> Expression:
-    return call(f"{struct}::unpack", (), [word], struct)
-
-
 def _raw(held: Expression) -> Expression:
     if held.type.struct:
         return method(held, "pack", [], held.type.raw)
     return raw_bits(held) if held.type.is_fixed else held
 
 
-def _bit_range(shifted: Expression, target: CppType) -> Expression | None:
-    """`x.range(high, low)`, if `shifted` is a variable x, or `x >> low`, that is cut to an unsigned `target`."""
-    word, amount = shifted.operands if shifted.symbol == ">>" else (shifted, literal(FALSE))
-    if word.form not in (Form.NAME, Form.MEMBER) or word.type.builtin or not isinstance(amount.value, Constant):
-        return None
-    lowest, bits = amount.value.value, target.bits
-    is_inside = lowest + bits <= word.type.bits and bits < word.type.bits
-    return bit_range(word, lowest, bits) if is_inside and shifted.valid >= bits and not target.signed else None
-
-
-def _middle_bits(wrap: Operation, shifted: Expression) -> Expression | None:
-    """The low bits need no `range`, and often not even a cast."""
-    return _bit_range(shifted, CppType.of(wrap.type)) if shifted.symbol == ">>" else None
-
-
-def _without_range_cast(expression: Expression) -> Expression:
-    """An assignment takes the proxy that `range` gives as it is."""
-    is_range = expression.form is Form.CAST and expression.operands[0].symbol == "range"
-    return expression.operands[0] if is_range else expression
-
-
-def _bit_test(operation: Operation, shifted: Expression) -> Expression | None:
-    """`x.test(k)`, if the operation is one bit. `shifted` is `x >> k` or x, with that bit lowest and right."""
-    bit = as_bit(operation)
-    if bit is None or shifted.type.builtin or shifted.valid < 1:
-        return None
-    word, position = shifted, integer_literal(0)
-    if shifted.symbol == ">>" and bit[1] != Constant(0):
-        word, position = shifted.operands
-    if word.precedence is not Precedence.PRIMARY or (word is not shifted and bit[1].range.high >= word.type.bits):
-        return None
-    return method(word, "test", [position], BOOL)
-
-
-def _round_width(bits: int) -> int:
+def _rounded_up_width(bits: int) -> int:
     """For a constant shift, whose spare bits cost no logic. Each further width would cost the compiler 70 ms."""
     step = 8 if bits <= 16 else _DIGIT_BITS if bits <= _WORD_BITS else _WORD_BITS
     return -(-bits // step) * step

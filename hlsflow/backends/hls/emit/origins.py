@@ -8,6 +8,10 @@ from hlsflow.errors import Location
 _MARK = "\0"
 
 
+# For each line of a file, the lines of Python that it was made from.
+LineOrigins = tuple[tuple[Location, ...], ...]
+
+
 class Origins:
     def __init__(self) -> None:
         self._marked: list[tuple[Location, ...]] = []
@@ -17,7 +21,7 @@ class Origins:
         self._marked.append(sources)
         return f"{_MARK}{len(self._marked) - 1}"
 
-    def split(self, text: str) -> tuple[str, tuple[tuple[Location, ...], ...]]:
+    def split(self, text: str) -> tuple[str, LineOrigins]:
         """`text` without its marks, and the sources of each line that is left."""
         lines, origins = [], []
         sources: tuple[Location, ...] = ()

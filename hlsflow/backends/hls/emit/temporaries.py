@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from hlsflow.analysis.effects import effects_of, function_effects
+from hlsflow.backends.hls.expressions.operators import is_logical
 from hlsflow.backends.hls.idioms import Idiom, IdiomUse, is_idiom
-from hlsflow.backends.hls.operators import is_logical
 from hlsflow.ir.opcodes import Opcode
 from hlsflow.ir.statements import Body, Call, For, Get, If, Load, Loop, Poll, Print, Return, Statement, Store
 from hlsflow.ir.storage import Buffer
@@ -89,7 +89,7 @@ class _Planner:
         self._sites: dict[Value, list[_Site]] = defaultdict(list)
 
         self._number(body, None, None, None)
-        self._weigh()
+        self._find_named()
         self._find_choices()
         self._find_simulated()
         for item in reversed(self._order):
@@ -97,22 +97,22 @@ class _Planner:
                 self._place_operation(item)
             else:
                 self._place_statement(item)
-        deadlines = self._deadlines()
+        first_needs = self._first_needs()
         for operations in self.plan.named.values():
             operations.reverse()
-            operations.sort(key=deadlines.__getitem__)
+            operations.sort(key=first_needs.__getitem__)
 
-    def _deadlines(self) -> dict[Value, float]:
+    def _first_needs(self) -> dict[Value, float]:
         """The first of the user's assignments that needs each value. Variables then come in the Python's order."""
-        deadlines: dict[Value, float] = defaultdict(lambda: math.inf)
+        first_needs: dict[Value, float] = defaultdict(lambda: math.inf)
         for item in reversed(self._order):
             results, operands = ((item,), item.operands) if isinstance(item, Operation) else (item.outputs, item.inputs)
             for result in results:
                 if result.user_variable:
-                    deadlines[result] = min(deadlines[result], result.user_variable.order)
+                    first_needs[result] = min(first_needs[result], result.user_variable.order)
                 for operand in operands:
-                    deadlines[operand] = min(deadlines[operand], deadlines[result])
-        return deadlines
+                    first_needs[operand] = min(first_needs[operand], first_needs[result])
+        return first_needs
 
     def _number(self, body: Body, parent: _Block | None, owner: Statement | None, end: ProgramPoint | None) -> _Block:
         block = _Block(parent, self._position[owner] if owner else -1, isinstance(owner, Loop), len(self._places))
@@ -148,10 +148,10 @@ class _Planner:
                 self._order.append(value)
                 self._uses.update(value.operands)
 
-    def _weigh(self) -> None:
-        """Find the values that the user named, that are shared, or that would make an expression too long."""
+    def _find_named(self) -> None:
+        """The values that the user named, that are shared, or that would make an expression too long."""
         weight: dict[Value, int] = {}
-        born: dict[Value, int] = {}
+        defined_at: dict[Value, int] = {}
         scalars: set[Value] = set()
         # A name would only stand on the right of the next assignment.
         assigned = {value for item in self._order if isinstance(item, Store | Return) for value in _assigned(item)}
@@ -159,17 +159,17 @@ class _Planner:
         def require_name(value: Value) -> None:
             self._must_name.add(value)
             weight[value] = 1
-            if born.get(value, -1) >= 0:
-                self._blocks[born[value]].has_names = True
+            if defined_at.get(value, -1) >= 0:
+                self._blocks[defined_at[value]].has_names = True
 
         value: Value
         for item in self._order:
             if isinstance(item, Operation):
                 value, operands = item, item.operands
-                born[item] = max(born.get(operand, -1) for operand in operands)
+                defined_at[item] = max(defined_at.get(operand, -1) for operand in operands)
             elif len(item.outputs) == 1 and not isinstance(item, For):
                 value, operands = item.outputs[0], item.inputs
-                born[value] = self._position[item]
+                defined_at[value] = self._position[item]
             else:
                 if isinstance(item, For) and weight.get(item.counter.end, 1) > _MAX_BOUND_WEIGHT:
                     require_name(item.counter.end)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from hlsflow.backends.hls.context import FileContext, Signature
 from hlsflow.backends.hls.cpp_types import CppType
-from hlsflow.backends.hls.fixed_point import BinaryPoints
+from hlsflow.backends.hls.emit.context import FileContext, Signature
+from hlsflow.backends.hls.expressions.binary_points import BinaryPoints
 from hlsflow.ir.statements import Call, Function, Get, If, Load, Return, walk
 from hlsflow.ir.values import Value, Variable
 from hlsflow.types import FixedType, Struct

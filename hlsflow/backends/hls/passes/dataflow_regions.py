@@ -6,16 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from hlsflow.ir.statements import (
-    Body,
-    Call,
-    Dataflow,
-    Declare,
-    For,
-    Function,
-    Statement,
-    walk,
-)
+from hlsflow.ir.statements import Body, Call, Dataflow, Declare, For, Function, Statement, walk
 from hlsflow.ir.storage import Buffer, Lifetime, Stream
 from hlsflow.ir.values import Constant, Value, Variable
 

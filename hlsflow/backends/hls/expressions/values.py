@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from hlsflow.backends.hls.checking import ExpressionChecker
 from hlsflow.backends.hls.cpp_types import BOOL, CppType
-from hlsflow.backends.hls.expressions import Expression, cast
-from hlsflow.backends.hls.fixed_point import BinaryPoints, assignable
-from hlsflow.backends.hls.operators import Operators, negated
+from hlsflow.backends.hls.expressions.binary_points import BinaryPoints
+from hlsflow.backends.hls.expressions.checking import ExpressionChecker
+from hlsflow.backends.hls.expressions.fixed_point import assignable
+from hlsflow.backends.hls.expressions.operators import Operators
+from hlsflow.backends.hls.expressions.tree import Expression, cast, negated
 from hlsflow.backends.hls.structs import StructTypes
 from hlsflow.errors import Location
 from hlsflow.ir.statements import If

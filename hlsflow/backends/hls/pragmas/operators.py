@@ -1,4 +1,4 @@
-"""The Vitis pragmas for a stage's limits and bindings: `allocation` and `bind_op`."""
+"""The pragmas for a stage's limits and bindings: `allocation` and `bind_op`."""
 
 from __future__ import annotations
 
@@ -37,7 +37,8 @@ class OperatorPragmas:
         for limit in host.operators.lowest_limits:
             if limit.instances and limit not in outer.lowest_limits:
                 texts = (
-                    f"allocation operation instances={name} limit={limit.instances}" for name in _names(limit, host)
+                    f"allocation operation instances={name} limit={limit.instances}"
+                    for name in _instance_names(limit, host)
                 )
                 self._allocations[host] += map(Pragma, texts)
         self._visit(host.body, host.operators, is_pipelined)
@@ -57,7 +58,7 @@ class OperatorPragmas:
                     self._visit(inner, policy, is_pipelined or is_asked)
 
 
-def _names(limit: OperatorLimit, host: Function | Loop) -> list[str]:
+def _instance_names(limit: OperatorLimit, host: Function | Loop) -> list[str]:
     """What Vitis calls the operations of that kind. Which divider it takes depends on how it narrows the operands."""
     if limit.kind in ("mul", "div"):
         return ["mul"] if limit.kind == "mul" else list(_DIVIDERS)

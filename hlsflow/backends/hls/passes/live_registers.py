@@ -26,6 +26,6 @@ def with_live_state_as_arguments(program: Program) -> Program:
     return replace(program, top=replace(top, parameters=(*top.parameters, *passed.values()), body=body))
 
 
-def changing_parameters(program: Program) -> set[Buffer]:
+def live_parameters(program: Program) -> set[Buffer]:
     """The live parameters, and those of callees that stand for them. A scalar among them passes by reference."""
     return with_their_parameters(program, (parameter for parameter in program.tensor_arguments if parameter.is_live))

@@ -60,21 +60,21 @@ def _unguarded(body: Body, external: _External) -> Body:
         if not (isinstance(statement, Loop) and statement.pipeline):
             statement = statement.with_bodies(*(_unguarded(inner, external) for inner in statement.bodies))
         is_rolled = isinstance(statement, For) and not statement.is_unrolled_fully and not statement.overlaps
-        if isinstance(statement, For) and is_rolled and _touches(statement.body, external):
-            result += _without_tests(statement, external)
+        if isinstance(statement, For) and is_rolled and _accesses(statement.body, external):
+            result += _with_guard_hoisted(statement, external)
         else:
             result.append(statement)
     return tuple(result)
 
 
-def _without_tests(loop: For, external: _External) -> Body:
+def _with_guard_hoisted(loop: For, external: _External) -> Body:
     """The scalars that a test reads must be read before the loop, to stand in its bounds."""
     if any(isinstance(each, Forever) for each in walk(loop.body)):  # It may poll a register that software changes.
         return (loop,)
     changing = {*effects_of(loop.body).writes, *declared_storage(loop.body)}
     reads = [s for s in walk(loop.body) if isinstance(s, Load) and not s.indices and s.buffer not in changing]
     bare = loop.with_bodies(replaced(loop.body, dict.fromkeys(reads, ())))
-    loops = _with_tight_bounds(bare) or _split_at_test(bare, external)
+    loops = _with_tight_bounds(bare) or _index_set_split(bare, external)
     return (*reads, *loops) if loops else (loop,)
 
 
@@ -102,12 +102,12 @@ def _with_tight_bounds(loop: For) -> Body:
     return guarded(build.all(outside), (replace(loop, counter=counter, body=stays),))
 
 
-def _split_at_test(loop: For, external: _External) -> Body:
+def _index_set_split(loop: For, external: _External) -> Body:
     """A loop that does something else past a limit, as one that pads a tile does, becomes one for each side of it."""
     build, old = Builder(loop.location), loop.counter
-    branches = [each for each in loop.body if isinstance(each, If) and _touches((each,), external)]
+    branches = [each for each in loop.body if isinstance(each, If) and _accesses((each,), external)]
     is_simple = old.step == loop.unroll == 1 and not any(isinstance(each, Loop) for each in walk(loop.body))
-    if len(branches) != 1 or not is_simple or exits(loop.body) or _touches(branches[0].otherwise, external):
+    if len(branches) != 1 or not is_simple or exits(loop.body) or _accesses(branches[0].otherwise, external):
         return ()
     condition, varies = branches[0].condition, DependsOn(defined_variables((loop,)).__contains__)
     middle = old.end
@@ -129,7 +129,7 @@ def _split_at_test(loop: For, external: _External) -> Body:
     return part(old.begin, middle, TRUE, loop.label), rest
 
 
-def _touches(body: Body, external: _External) -> bool:
+def _accesses(body: Body, external: _External) -> bool:
     return any(not external.isdisjoint(statement.storage_operands) for statement in walk(body))
 
 

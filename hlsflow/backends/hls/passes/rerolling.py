@@ -33,11 +33,13 @@ class _Reroller:
         statements = list(walk(body))
         self._positions = {statement: position for position, statement in enumerate(statements)}
         # The position of the last statement that each value depends on.
-        self._born: dict[Value, int] = {v: self._positions[s] for s in statements for v in s.outputs}
+        self._defined_at: dict[Value, int] = {v: self._positions[s] for s in statements for v in s.outputs}
         self._uses = Tally(value for statement in statements for value in statement.inputs)
         for value in postorder(list(self._uses)):
             self._uses.update(value.operands)
-            self._born.setdefault(value, max((self._born[operand] for operand in value.operands), default=-1))
+            self._defined_at.setdefault(
+                value, max((self._defined_at[operand] for operand in value.operands), default=-1)
+            )
 
     def body(self, statements: Body) -> Body:
         rerolled: list[Statement] = []
@@ -67,9 +69,9 @@ class _Reroller:
         accesses: tuple[Load | Store, ...] = (*loads, store)
         start = self._positions[accesses[0]]
         indices = [index for access in accesses for index in access.indices]
-        if any(self._born[index] >= start for index in indices):
+        if any(self._defined_at[index] >= start for index in indices):
             return None
-        own = list(postorder([store.value], lambda value: self._born[value] < start))
+        own = list(postorder([store.value], lambda value: self._defined_at[value] < start))
         uses = Tally(chain([store.value], *(value.operands for value in own)))
         if any(uses[value] != self._uses[value] for value in (*own, *(load.result for load in loads))):
             return None

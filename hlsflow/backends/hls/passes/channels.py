@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 from hlsflow.analysis.task_order import task_waits
 from hlsflow.backends.hls.bundles import bundle_names
-from hlsflow.backends.hls.kernel import Caveat
-from hlsflow.backends.hls.regions import is_channel, mentions_of
-from hlsflow.backends.hls.sharing import Conflict, conflicts
+from hlsflow.backends.hls.caveats import Caveat
+from hlsflow.backends.hls.passes.conflicts import Conflict, conflicts
+from hlsflow.backends.hls.passes.dataflow_regions import is_channel, mentions_of
 from hlsflow.ir.call_graph import CallGraphRewriter
 from hlsflow.ir.statements import (
     Body,
@@ -73,7 +73,7 @@ def with_legal_channels(program: Program, caveats: list[Caveat]) -> Program:
     return graph.program(program, tuple(kinds))
 
 
-class _Network(NamedTuple):
+class _TaskGraph(NamedTuple):
     """A region's tasks, each with the positions of the original ones that it runs in turn, and its own channels."""
 
     tasks: list[Call]
@@ -119,56 +119,56 @@ class _Legaliser:
                 if is_channel(d.storage) and 0 < inside[d.storage] == self._mentions[d.storage]
             }
             tasks = [task for task in statement.body if isinstance(task, Call)]
-            network = self._legal(_Network(tasks, [(n,) for n in range(len(tasks))], own), in_loop)
-            if network.tasks != tasks:
-                result = [each for each in result if each not in own.values()] + list(network.channels.values())
-                statement = statement.with_bodies(tuple(network.tasks)) if network.tasks[1:] else network.tasks[0]
+            region = self._legal(_TaskGraph(tasks, [(n,) for n in range(len(tasks))], own), in_loop)
+            if region.tasks != tasks:
+                result = [each for each in result if each not in own.values()] + list(region.channels.values())
+                statement = statement.with_bodies(tuple(region.tasks)) if region.tasks[1:] else region.tasks[0]
             result.append(statement)
         return tuple(result)
 
-    def _legal(self, network: _Network, in_loop: bool) -> _Network:
+    def _legal(self, region: _TaskGraph, in_loop: bool) -> _TaskGraph:
         """Joins come first, as they may make a copy needless."""
-        original, hopeless = network, set()
+        original, unresolved = region, set()
         while found := [
             each
-            for each in conflicts(network.tasks, network.channels, self._bundles)
-            if (each.buffer, each.bundle) not in hopeless
+            for each in conflicts(region.tasks, region.channels, self._bundles)
+            if (each.buffer, each.bundle) not in unresolved
         ]:
-            conflict = min(found, key=lambda each: self._is_copyable(each, network, in_loop))
-            candidates = [_copied(network, conflict)] if self._is_copyable(conflict, network, in_loop) else []
-            candidates.append(_joined(network, *self._span(conflict, network)))
-            before = network.order()
+            conflict = min(found, key=lambda each: self._is_copyable(each, region, in_loop))
+            candidates = [_copied(region, conflict)] if self._is_copyable(conflict, region, in_loop) else []
+            candidates.append(_joined(region, *self._tasks_to_join(conflict, region)))
+            before = region.order()
             for candidate in candidates:
                 gained = {task: mask & ~before[task] for task, mask in candidate.order().items()}
                 if _may_deadlock(original.tasks, gained):
                     continue
                 if any(gained[task] >> other & 1 for group in candidate.members for task in group for other in group):
-                    self._report(conflict, network, "So in the C++ they run in turn, with any tasks between them.")
-                network = candidate
+                    self._report(conflict, region, "So in the C++ they run in turn, with any tasks between them.")
+                region = candidate
                 break
             else:
-                hopeless.add((conflict.buffer, conflict.bundle))
-                self._report(conflict, network, "It will refuse the C++.", rule="single-producer-consumer")
-        return network
+                unresolved.add((conflict.buffer, conflict.bundle))
+                self._report(conflict, region, "It will refuse the C++.", rule="single-producer-consumer")
+        return region
 
-    def _is_copyable(self, conflict: Conflict, network: _Network, in_loop: bool) -> bool:
+    def _is_copyable(self, conflict: Conflict, region: _TaskGraph, in_loop: bool) -> bool:
         """Whether it is made, or given, and then only read. A loop would copy what it is given in each iteration."""
         buffer, readers = conflict.buffer, [n for n in conflict.readers if n not in conflict.writers]
         if conflict.bundle or buffer in self._ports or buffer.is_dynamic or not buffer.shape:
             return False
-        is_made = buffer in network.channels and conflict.writers == (conflict.users[0],)
+        is_made = buffer in region.channels and conflict.writers == (conflict.users[0],)
         is_small = len(readers) <= _MAX_COPIES and len(readers) * buffer.size <= _MAX_COPIED_ELEMENTS
         return is_small and (is_made or not (conflict.writers or in_loop))
 
-    def _span(self, conflict: Conflict, network: _Network) -> tuple[int, int]:
+    def _tasks_to_join(self, conflict: Conflict, region: _TaskGraph) -> tuple[int, int]:
         """The first and the last task to join. A channel may keep a last reader."""
         first, *_, last = users = conflict.users
-        if conflict.bundle is None and conflict.buffer in network.channels and conflict.writers:
+        if conflict.bundle is None and conflict.buffer in region.channels and conflict.writers:
             last = conflict.writers[-1] if conflict.writers[-1] > first else users[-2] if users[2:] else last
         return first, last
 
-    def _report(self, conflict: Conflict, network: _Network, outcome: str, rule: str | None = None) -> None:
-        names = [network.tasks[position].function.name for position in conflict.users]
+    def _report(self, conflict: Conflict, region: _TaskGraph, outcome: str, rule: str | None = None) -> None:
+        names = [region.tasks[position].function.name for position in conflict.users]
         tasks = ", ".join(names[:4]) + f" and {len(names) - 4} more" * (len(names) > 4)
         name, verb = conflict.buffer.name, "write" if conflict.writers else "read"
         if conflict.bundle:
@@ -180,7 +180,7 @@ class _Legaliser:
                 "then one reader, and an argument or a state one user."
             )
             remedy = f"Pass {name} on by a stream, or partition it so that each task has banks of its own."
-        location = network.tasks[conflict.users[-1]].location
+        location = region.tasks[conflict.users[-1]].location
         self._caveats.append(Caveat(f"{cause} {outcome} {remedy}", location, rule))
 
 
@@ -197,35 +197,35 @@ def _is_endless(function: Function) -> bool:
     return any(is_endless(statement) for each in Program(function).functions for statement in walk(each.body))
 
 
-def _joined(network: _Network, first: int, last: int) -> _Network:
+def _joined(region: _TaskGraph, first: int, last: int) -> _TaskGraph:
     """One task runs these in turn, and declares the channels that only they use."""
-    tasks, members = network.tasks, network.members
+    tasks, members = region.tasks, region.members
     group, others = tuple(tasks[first : last + 1]), set(mentions_of((*tasks[:first], *tasks[last + 1 :])))
-    private = tuple(declaration for storage, declaration in network.channels.items() if storage not in others)
+    private = tuple(declaration for storage, declaration in region.channels.items() if storage not in others)
     name = f"{group[0].function.name}_{'to_' * (len(group) > 2)}{group[-1].function.name}"
     call = extracted((*private, *group), name)
     call = replace(call, function=replace(call.function, location=group[0].location), location=group[0].location)
-    return _Network(
+    return _TaskGraph(
         [*tasks[:first], call, *tasks[last + 1 :]],
         [*members[:first], sum(members[first : last + 1], ()), *members[last + 1 :]],
-        {storage: declaration for storage, declaration in network.channels.items() if storage in others},
+        {storage: declaration for storage, declaration in region.channels.items() if storage in others},
     )
 
 
-def _copied(network: _Network, conflict: Conflict) -> _Network:
+def _copied(region: _TaskGraph, conflict: Conflict) -> _TaskGraph:
     """A new task gives each reader a copy of its own."""
     buffer, at = conflict.buffer, conflict.buffer.location
     readers = [position for position in conflict.readers if position not in conflict.writers]
     blank = Buffer(buffer.name, buffer.dtype, buffer.shape, Lifetime.LOCAL, at, banking=buffer.banking)
-    copies = {n: replace(blank, name=f"{buffer.name}_for_{network.tasks[n].function.name}") for n in readers}
+    copies = {n: replace(blank, name=f"{buffer.name}_for_{region.tasks[n].function.name}") for n in readers}
     counters = [LoopCounter(f"copy_{dim}", FALSE, Constant(extent)) for dim, extent in enumerate(buffer.shape)]
     indices: tuple[Value, ...] = tuple(counters)
     read = Load(buffer.element(), buffer, indices, location=at)
     body: Body = (read, *(Store(copy, indices, read.result, location=at) for copy in copies.values()))
     for counter in reversed(counters):
         body = (counted_loop(counter, body),)
-    tasks = [task.with_storage({buffer: copies[n]}) if n in copies else task for n, task in enumerate(network.tasks)]
-    members = list(network.members)
+    tasks = [task.with_storage({buffer: copies[n]}) if n in copies else task for n, task in enumerate(region.tasks)]
+    members = list(region.members)
     tasks.insert(readers[0], extracted(body, f"copy_{buffer.name}"))
     members.insert(readers[0], ())
-    return _Network(tasks, members, network.channels | {copy: Declare(copy, location=at) for copy in copies.values()})
+    return _TaskGraph(tasks, members, region.channels | {copy: Declare(copy, location=at) for copy in copies.values()})

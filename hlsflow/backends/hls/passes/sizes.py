@@ -6,7 +6,7 @@ import math
 from dataclasses import replace
 from functools import reduce
 
-from hlsflow.backends.hls.ports import Send
+from hlsflow.backends.hls.passes.stream_ports import Send
 from hlsflow.ir.builder import Builder
 from hlsflow.ir.call_graph import CallGraphRewriter
 from hlsflow.ir.rewrite import Rewriter
@@ -15,8 +15,8 @@ from hlsflow.ir.statements import Body, Call, Declare, Function, If, Load, Progr
 from hlsflow.ir.storage import Buffer, Partition
 from hlsflow.ir.values import Constant, Value
 
-# For each parameter, whether it is one of the design's arguments.
-_Density = tuple[bool, ...]
+# For each parameter, whether its leading dimensions are merged, as those of the design's own arguments are.
+_MergedParameters = tuple[bool, ...]
 
 
 def _merged_rank(buffer: Buffer) -> int:
@@ -37,18 +37,18 @@ def dense_array(buffer: Buffer) -> Buffer:
 def with_fixed_arrays(program: Program) -> Program:
     """No buffer has a run-time extent. A callee that serves both an argument and a local may become two."""
 
-    def specialised(function: Function, density: _Density) -> Function:
+    def specialised(function: Function, merged: _MergedParameters) -> Function:
         rewriter = _ArrayRewriter(graph)
-        pairs = zip(function.parameters, density, strict=True)
+        pairs = zip(function.parameters, merged, strict=True)
         parameters = tuple(rewriter.array(p, is_dense) if isinstance(p, Buffer) else p for p, is_dense in pairs)
         return replace(function, parameters=parameters, body=rewriter.body(function.body))
 
-    graph: CallGraphRewriter[_Density] = CallGraphRewriter(specialised)
+    graph: CallGraphRewriter[_MergedParameters] = CallGraphRewriter(specialised)
     return graph.program(program, (True,) * len(program.top.parameters))
 
 
 class _ArrayRewriter(Rewriter):
-    def __init__(self, graph: CallGraphRewriter[_Density]) -> None:
+    def __init__(self, graph: CallGraphRewriter[_MergedParameters]) -> None:
         super().__init__()
         self._graph = graph
         self._merged: set[object] = set()

@@ -5,17 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-from hlsflow.backends.hls.cpp_types import CppType
-from hlsflow.backends.hls.expressions import string_literal
-from hlsflow.backends.hls.fixed_point import assignable, fixed_literal
-from hlsflow.backends.hls.operators import literal
-from hlsflow.backends.hls.storage import MAX_CLASS_ENTRIES, StoragePrinter, extents
+from hlsflow.backends.hls.cpp_types import DOUBLE_PRECISION, CppType
+from hlsflow.backends.hls.emit.storage import MAX_CLASS_ENTRIES, StoragePrinter, extents
+from hlsflow.backends.hls.expressions.fixed_point import assignable
+from hlsflow.backends.hls.expressions.literals import fixed_literal, literal, string_literal
 from hlsflow.backends.hls.syntax import COLUMNS, Block, Line, Listing, Simulated, entries_per_line
 from hlsflow.ir.storage import Buffer, Lifetime
 from hlsflow.ir.values import Constant
 from hlsflow.types import Float, integer_type
 
-_DOUBLE_BITS = 53
 # Shorter tables read better written out each time.
 _MIN_SHARED_ENTRIES = 16
 
@@ -81,7 +79,7 @@ def _entry(pattern: int, cpp_type: CppType) -> str:
 def _entries(buffer: Buffer, contents: Sequence[int], storage: StoragePrinter) -> tuple[list[str], str | None]:
     """The elements as literals, and the built-in type that has those literals, unless it is the elements' own."""
     dtype, cpp_type = buffer.dtype, storage.type_of(buffer)
-    if cpp_type.is_fixed and dtype.bits <= _DOUBLE_BITS:
+    if cpp_type.is_fixed and dtype.bits <= DOUBLE_PRECISION:
         return [repr(math.ldexp(raw, -dtype.fracs)) for raw in contents], "double"
     if cpp_type.is_fixed or cpp_type.struct:
         return [_entry(raw, cpp_type) for raw in contents], None

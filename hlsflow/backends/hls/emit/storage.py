@@ -1,18 +1,16 @@
-"""How buffers and streams are declared, read and written."""
+"""The C++ types of buffers and streams, and how they are declared and read."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-
 from hlsflow.backends.hls.cpp_types import CppType
-from hlsflow.backends.hls.expressions import Expression, named
-from hlsflow.backends.hls.live_registers import changing_parameters
-from hlsflow.backends.hls.ports import TensorPort
-from hlsflow.backends.hls.pragmas import partition_pragmas, storage_pragmas
+from hlsflow.backends.hls.expressions.tree import Expression, named
+from hlsflow.backends.hls.passes.live_registers import live_parameters
+from hlsflow.backends.hls.passes.stream_ports import TensorPort
+from hlsflow.backends.hls.pragmas.arrays import array_pragmas
 from hlsflow.backends.hls.structs import StructTypes
-from hlsflow.backends.hls.syntax import Block, Pragma
+from hlsflow.backends.hls.syntax import Block
 from hlsflow.ir.call_graph import with_their_parameters
-from hlsflow.ir.statements import Body, Call, Declare, Load, Program, Statement, Store, walk
+from hlsflow.ir.statements import Call, Declare, Program, walk
 from hlsflow.ir.storage import Buffer, Lifetime, Stream, StreamPort
 from hlsflow.ir.values import Value
 from hlsflow.support.words import word_bytes
@@ -32,19 +30,20 @@ class StoragePrinter:
 
     def __init__(self, program: Program, structs: StructTypes) -> None:
         self._structs = structs
-        self._shared: set[Buffer] = set()
-        self._changing = changing_parameters(program)
+        # Those that cross a function's boundary.
+        self._passed: set[Buffer] = set()
+        self._live = live_parameters(program)
         masters = (argument for argument in program.tensor_arguments if argument.protocol == "m_axi")
         self.external = with_their_parameters(program, masters)
         # The scalars that are narrower than their types.
         self.narrowed: dict[Buffer | Stream, int] = {}
         arrays = []
         for function in program.functions:
-            self._shared.update(p for p in function.parameters if isinstance(p, Buffer))
+            self._passed.update(p for p in function.parameters if isinstance(p, Buffer))
             for statement in walk(function.body):
                 match statement:
                     case Call():
-                        self._shared.update(statement.buffer_bindings.values())
+                        self._passed.update(statement.buffer_bindings.values())
                     case Declare(Buffer(lifetime=Lifetime.LOCAL) as buffer) if buffer.shape:
                         arrays.append(buffer)
         self.on_heap: set[Buffer] = set()
@@ -61,7 +60,7 @@ class StoragePrinter:
             return CppType.of(dtype)
         if storage in self.narrowed:
             return CppType(self.narrowed[storage], dtype.signed)
-        if isinstance(storage, Stream) or storage in self._shared:
+        if isinstance(storage, Stream) or storage in self._passed:
             return CppType.declared(dtype)
         is_long_table = storage.size > MAX_CLASS_ENTRIES and any(storage.contents or ())
         return CppType.declared(dtype) if is_long_table else self._structs.of(dtype)
@@ -81,7 +80,7 @@ class StoragePrinter:
             return f"hls::stream<{self.element(storage)}> &{name}"
         if storage.shape:
             return "const " * (not is_written) + self.declarator(storage, name)
-        if storage in self._changing and not is_written:
+        if storage in self._live and not is_written:
             return "const " + self.declarator(storage, f"&{name}")
         return self.declarator(storage, "&" * (is_written or storage.protocol == "m_axi") + name)
 
@@ -99,10 +98,7 @@ class StoragePrinter:
         return named(element, cpp_type, result)
 
     def pragmas(self, buffer: Buffer, name: str) -> Block:
-        """Vitis would give each member of a struct a memory of its own."""
-        is_aggregate = bool(buffer.shape and self.type_of(buffer).struct)
-        aggregate = [Pragma(f"aggregate variable={name} compact=bit")] * is_aggregate
-        return (*aggregate, *partition_pragmas(buffer, name), *storage_pragmas(buffer, name))
+        return array_pragmas(buffer, name, holds_structs=bool(self.type_of(buffer).struct))
 
 
 def _is_axis(storage: Buffer | Stream) -> bool:
@@ -123,28 +119,6 @@ def beat_layout(beat: Beat) -> str:
 def _axis_type(data: DType, user_bits: int = 0) -> str:
     signed = data.signed and not isinstance(data, Float)
     return f"ap_axi{'s' if signed else 'u'}<{-(-data.bits // 8) * 8}, {user_bits}, 0, 0>"
-
-
-def first_stores(body: Body) -> set[Store]:
-    """The stores that can declare their scalar: each is its first use, and stands in the body that declares it."""
-    found: set[Store] = set()
-    home: dict[object, int] = {}
-    bodies: dict[Statement, int] = defaultdict(int)
-    for number, statement in enumerate(walk(body), 1):
-        for arm, inner in enumerate(statement.bodies):
-            bodies.update(dict.fromkeys(inner, 2 * number + arm))
-        match statement:
-            case Declare(Buffer(shape=(), lifetime=Lifetime.LOCAL) as buffer):
-                home[buffer] = bodies[statement]
-            case Store(buffer) if home.get(buffer) == bodies[statement]:
-                found.add(statement)
-                del home[buffer]
-            case Load() | Store():
-                home.pop(statement.buffer, None)
-            case Call():
-                for argument in statement.storage_operands:
-                    home.pop(argument, None)
-    return found
 
 
 def extents(buffer: Buffer) -> str:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from hlsflow.analysis.equivalence import require_equivalent, unsimplified
 from hlsflow.backends.hls.cpp_types import BOOL, CppType
-from hlsflow.backends.hls.expressions import Expression
+from hlsflow.backends.hls.expressions.semantics import CppSemantics
+from hlsflow.backends.hls.expressions.tree import Expression
 from hlsflow.backends.hls.idioms import IdiomExpander
-from hlsflow.backends.hls.semantics import CppSemantics
 from hlsflow.errors import Location
 from hlsflow.ir.opcodes import Opcode
 from hlsflow.ir.statements import Merge

@@ -1,0 +1,1 @@
+"""Prints a program tree as C++: its files, functions, declarations and statements."""

@@ -1,0 +1,1 @@
+"""Prints values as C++ expressions, and checks each against the value that it stands for."""

@@ -6,8 +6,9 @@ import pytest
 
 from hlsflow.backends.hls import generate_cpp
 from hlsflow.ir.statements import If
+from hlsflow.ir.values import Counter
 from hlsflow.lowering import lower_program
-from hlsflow.types import Int
+from hlsflow.types import Int, UInt
 from tests.hls.trees import HERE, argument, build, counter, kernel, load, loop, seeds, simulate, store
 from tests.lowering.trees import interpret, random_program
 
@@ -39,3 +40,14 @@ def test_an_else_alone_runs_on_the_opposite_of_each_comparison():
         for name, mirrored in cases
     ]
     assert simulate(cpp, *[numbers] * len(cases))[len(cases) :] == wanted, cpp.source
+
+
+@pytest.mark.slow
+def test_a_loop_bound_past_31_bits_keeps_its_value():
+    """The halved sum has as many bits as the counter, and is unsigned, so it needs a cast."""
+    a, b, last = (argument(name, UInt(32)) for name in ("a", "b", "last"))
+    body = []
+    first = load(body, a)
+    i = Counter("i", first, build.shr(build.add(first, load(body, b)), 1))
+    cpp = kernel([a, b, last], [*body, loop(i, [store(last, [], i)])])
+    assert simulate(cpp, [3_000_000_000], [3_000_000_008])[-1] == [3_000_000_003], cpp.source

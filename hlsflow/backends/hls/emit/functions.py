@@ -334,7 +334,7 @@ class FunctionPrinter:
         reach = Interval(counter.range.low, max(counter.range.high + counter.step, counter.begin.range.high))
         cpp_type = INT if INT.holds(reach) else CppType(reach.signed_bits, True)
         if not end.type.signed and end.type.bits >= cpp_type.bits:
-            end = cast(end, INT, EXACT)  # Or the comparison would be unsigned.
+            end = cast(end, cpp_type, EXACT)  # Or the comparison would be unsigned.
         with self._scopes.block():
             declaration, name = self._variable(counter, counter.name, cpp_type), self._variables[counter]
             test = binary(name, "<", end, BOOL)

@@ -40,7 +40,7 @@ def test_workload(name):
     count = count_cycles(workload, check, simulator=simulator_for(name))
     assert count.broken_limits == []
     assert workload.bound <= count.simulated <= MOST_CYCLES[name] <= workload.target
-    assert count.estimated == (None if workload.data_decide else count.simulated)
+    assert count.estimated == (None if workload.depends_on_data else count.simulated)
 
 
 def test_each_broken_limit_is_named():

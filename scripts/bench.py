@@ -10,7 +10,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from scripts.benchmarks import page
-from scripts.benchmarks.sections import SECTIONS, Row
+from scripts.benchmarks.sections import SECTIONS
+from scripts.benchmarks.tables import Row
 
 JSON_FORMAT = 1
 ROWS = list(dict.fromkeys(name for section in SECTIONS.values() for name in section.measurements))

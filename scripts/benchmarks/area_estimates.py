@@ -1,14 +1,16 @@
 """The estimated area beside Yosys's, on every workload and example. The model is fitted on none of them."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from importlib import import_module
 from statistics import median
 from typing import NamedTuple
 
 import hlsflow as hcl
+from hlsflow.devices.part import RESOURCE_TITLES
 from scripts.benchmarks.ratios import ROOT
+from scripts.benchmarks.tables import Row, Section
 from scripts.benchmarks.targets import BASELINE_CLOCK_MHZ, BASELINED, WORKLOADS
 
 FAMILIES = ("ecp5", "xc7")
@@ -51,5 +53,33 @@ def compare(name: str, family: str) -> dict[str, Comparison]:
     return {resource: Comparison(getattr(estimated, resource), getattr(synthesized, resource)) for resource in WORST}
 
 
-def median_errors(family: str) -> dict[str, float]:
+def _median_errors(family: str) -> dict[str, float]:
     return {resource: median(abs(compare(name, family)[resource].error) for name in DESIGNS) for resource in MEDIAN}
+
+
+def _row(name: str) -> Iterator[Row]:
+    cells, figures, misses = [f"`{name}`"], {}, []
+    for family in FAMILIES:
+        compared = compare(name, family)
+        figures[family] = {resource: each._asdict() for resource, each in compared.items()}
+        for resource, each in compared.items():
+            error = f" ({each.error:+.0%})" * (resource in MEDIAN)
+            cells.append(f"{each.estimated:,} / {each.synthesized:,}{error}")
+            misses += [f"{family} {RESOURCE_TITLES[resource]}"] * (abs(each.error) > WORST[resource])
+    yield Row(cells, figures, misses)
+
+
+def _median_row() -> Iterator[Row]:
+    errors = {family: _median_errors(family) for family in FAMILIES}
+    cells, misses = ["Median error"], []
+    for family, medians in errors.items():
+        cells += (f"{medians[resource]:.1%}" if resource in medians else "" for resource in WORST)
+        too_far = (resource for resource, most in MEDIAN.items() if medians[resource] > most)
+        misses += (f"{family} {RESOURCE_TITLES[resource]}" for resource in too_far)
+    yield Row(cells, errors, misses)
+
+
+AREA = Section(
+    ("Row", *(f"{family} {RESOURCE_TITLES[each]}" for family in FAMILIES for each in WORST)),
+    {name: partial(_row, name) for name in DESIGNS} | {"median": _median_row},
+)

@@ -1,13 +1,15 @@
 """Measures the auto-scheduler: against published flows, against the benchmark's own schedules, and by its time."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import hlsflow as hcl
 from hlsflow.testing import check_design
 from scripts.benchmarks import auto_kernels
 from scripts.benchmarks.designs import Case
+from scripts.benchmarks.tables import Row, Section, number
 from scripts.benchmarks.targets import WORKLOADS
 
 TARGET = {"device": "xcup", "clock_mhz": 300}
@@ -65,21 +67,42 @@ def _searched(case: Case, simulate: bool, target: dict, **budget) -> Searched:
     return Searched(result.bound, cycles, estimate.multipliers, luts, ratio, estimated in (None, cycles))
 
 
-def measured(name: str) -> Searched:
-    case, multipliers, _, _, smaller = ROWS[name]
+def _search_cells(row: Searched, budget: int | None, target: float) -> tuple[list[str], list[str]]:
+    failed = {
+        "cycles": row.cycles > target,
+        "multipliers": budget is not None and row.multipliers > budget,
+        "estimate": not row.is_exact,
+        "search time": row.estimates > MOST_ESTIMATES,
+    }
+    numbers = (row.bound, int(target), row.cycles, row.multipliers, row.luts, row.estimates)
+    return list(map(number, numbers)), [name for name, has_failed in failed.items() if has_failed]
+
+
+def _row_beside_published(name: str) -> Iterator[Row]:
+    case, multipliers, reference, target, smaller = ROWS[name]
     row = _searched(case(), not smaller, TARGET, multipliers=multipliers)
     if smaller:
         small = _searched(case(*smaller), True, TARGET, multipliers=multipliers and _SMALLER_MULTIPLIERS)
         row = row._replace(is_exact=small.is_exact)
-    return row
+    cells, misses = _search_cells(row, multipliers, target)
+    reference = reference and f"Stream-HLS: {reference}"
+    yield Row([f"`{name}`", number(multipliers), reference, *cells], row._asdict(), misses)
 
 
-def beside_written(name: str) -> tuple[int, int, Searched]:
-    """The budget and the cycles of a workload's own schedule, and what the search makes of its plain kernel."""
+def _row_beside_written(name: str) -> Iterator[Row]:
+    """What the search makes of a workload's plain kernel, with the operators that its own schedule takes."""
     workload = WORKLOADS[name]
     case, target = workload.case(), {"clock_mhz": workload.clock_mhz}
-    written = hcl.estimate(case.schedule, **target)
-    cycles = written.cycles or check_design(*case, backends=["cosim"], **target).cycles
-    budget = max(written.multipliers, written.operators["fadd"])
-    plain = case._replace(schedule=hcl.Schedule(case.schedule.original))
-    return budget, cycles, _searched(plain, True, target, multipliers=budget)
+    estimate = hcl.estimate(case.schedule, **target)
+    written = estimate.cycles or check_design(*case, backends=["cosim"], **target).cycles
+    budget = max(estimate.multipliers, estimate.operators["fadd"])
+    row = _searched(case._replace(schedule=hcl.Schedule(case.schedule.original)), True, target, multipliers=budget)
+    cells, misses = _search_cells(row, budget, MOST_OVER_WRITTEN * written)
+    yield Row([f"`plain_{name}`", number(budget), f"its own schedule: {written:,}", *cells], row._asdict(), misses)
+
+
+AUTOSCHEDULE = Section(
+    ("Row", "Budget", "Reference", "Bound", "Target", "Cycles", "Multipliers", "LUTs", "Search"),
+    {name: partial(_row_beside_published, name) for name in ROWS}
+    | {f"plain_{name}": partial(_row_beside_written, name) for name in WORKLOADS},
+)

@@ -1,7 +1,8 @@
 """Constant matrices in logic, beside da4ml through the same Yosys. da4ml is only run, and hlsflow never imports it."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 import hlsflow as hcl
 from hlsflow.flow.synthesis.yosys import map_to_cells
 from hlsflow.testing import check_design
+from scripts.benchmarks.tables import Row, Section
 
 OPTIONS = {"device": "xc7", "clock_mhz": 100}
 TAGGER_FILE = "qkeras_jettagging.onnx"
@@ -131,3 +133,27 @@ def _peer(logic, inputs: np.ndarray, expected) -> Pipelined:
         files = (path for path in sorted(Path(folder, "src").rglob("*.v")) if path.stem != "lookup_table")
         cells = map_to_cells("".join(path.read_text() for path in files), "peer", OPTIONS["device"]).core_cells
     return Pipelined(cells["luts"], cells["ffs"], len(to_pipeline(logic, _PEER_LEVELS, verbose=False).solutions))
+
+
+def _matrix_row(name: str) -> Iterator[Row]:
+    title, weights = MATRICES[name]
+    yield _beside_da4ml(name, title, *matrix(weights))
+
+
+def _jet_tagger_row(path: Path) -> Iterator[Row]:
+    ours, theirs = jet_tagger(path)
+    row = _beside_da4ml("jet_tagger", "hls4ml's jet tagger, 16-64-32-32-5, 6 bits", ours, theirs)
+    yield row._replace(misses=row.misses + ["stages"] * (ours.stages > MOST_STAGES * theirs.stages))
+
+
+def _beside_da4ml(name: str, title: str, ours: Pipelined, theirs: Pipelined) -> Row:
+    luts, *others = (f"{own:,} / {other:,}" for own, other in zip(ours, theirs, strict=True))
+    cells = [f"`{name}`", title, f"{luts} = {ours.luts / theirs.luts:.2f}", *others]
+    return Row(cells, {"hlsflow": ours._asdict(), "da4ml": theirs._asdict()}, ["LUTs"] * (ours.luts > theirs.luts))
+
+
+CONSTANT_MATRICES = Section(
+    ("Row", "Design", "LUTs", "Flip-flops", "Stages"),
+    {name: partial(_matrix_row, name) for name in MATRICES} | {"jet_tagger": _jet_tagger_row},
+    {"jet_tagger": TAGGER_FILE},
+)

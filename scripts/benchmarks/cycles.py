@@ -1,6 +1,7 @@
 """Simulates a workload with its results checked, and holds what it uses against its limits."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import hlsflow as hcl
@@ -9,7 +10,8 @@ from hlsflow.flow.estimation import Estimate
 from hlsflow.flow.targets import Options, core_of
 from hlsflow.testing import check_design
 from scripts.benchmarks.designs import Case
-from scripts.benchmarks.targets import Limits, Workload
+from scripts.benchmarks.tables import Row, Section, number
+from scripts.benchmarks.targets import WORKLOADS, Limits, Workload
 
 
 class Count(NamedTuple):
@@ -30,11 +32,12 @@ def count_cycles(workload: Workload, check: Callable = check_design, **options) 
     def figure(whole, shorter=0):
         return None if whole is None else (whole - shorter) / workload.blocks
 
-    broken = [*_units_past(workload.limits, estimates[0]), *_ports_past(workload.limits, cases[0], workload.clock_mhz)]
+    limits = workload.limits
+    broken = [*_excess_units(limits, estimates[0]), *_excess_ports(limits, cases[0], workload.clock_mhz)]
     return Count(figure(*simulated), figure(*(each.cycles for each in estimates)), estimates[0].multipliers, broken)
 
 
-def _units_past(limits: Limits, estimate: Estimate) -> Iterator[str]:
+def _excess_units(limits: Limits, estimate: Estimate) -> Iterator[str]:
     adders = sum(function.instances for function in estimate.functions if function.name.startswith("fadd"))
     for unit, count, most in (
         ("multipliers", estimate.multipliers, limits.multipliers),
@@ -44,7 +47,7 @@ def _units_past(limits: Limits, estimate: Estimate) -> Iterator[str]:
             yield f"{count} {unit}"
 
 
-def _ports_past(limits: Limits, case: Case, clock_mhz: float) -> Iterator[str]:
+def _excess_ports(limits: Limits, case: Case, clock_mhz: float) -> Iterator[str]:
     for argument in core_of(hcl.lower(case.schedule), Options(clock_mhz=clock_mhz)).arguments:
         name = argument.buffer.name
         if len(argument.banks) > limits.banks.get(name, 1):
@@ -52,3 +55,26 @@ def _ports_past(limits: Limits, case: Case, clock_mhz: float) -> Iterator[str]:
         ports = max((len(bank.ports) for bank in argument.banks if isinstance(bank, MemoryBank)), default=0)
         if ports > limits.ports.get(name, 2):
             yield f"{ports} ports of {name}"
+
+
+def _row(name: str) -> Iterator[Row]:
+    workload = WORKLOADS[name]
+    count = count_cycles(workload, backends=["cosim"])
+    misses = ["cycles"] * (count.simulated > workload.target) + count.broken_limits
+    if count.estimated != count.simulated and not (count.estimated is None and workload.depends_on_data):
+        misses.append("estimate")
+    figures = count._asdict() | {key: getattr(workload, key) for key in ("reference", "bound", "target", "clock_mhz")}
+    numbers = map(number, (workload.bound, workload.target, count.simulated, count.estimated))
+    cells = [f"`{name}`", workload.title, _limits_cell(workload.limits), workload.reference, *numbers]
+    yield Row(cells, figures, misses)
+
+
+def _limits_cell(limits: Limits) -> str:
+    units = {"multiplier": limits.multipliers, "adder": limits.float_adders}
+    return ", ".join(f"{count} {unit}{'s' * (count > 1)}" for unit, count in units.items() if count)
+
+
+CYCLES = Section(
+    ("Row", "Workload", "Limits", "Reference", "Bound", "Target", "Cycles", "Estimate"),
+    {name: partial(_row, name) for name in WORKLOADS},
+)

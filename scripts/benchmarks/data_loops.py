@@ -1,4 +1,4 @@
-"""Loops whose speed the data decide, with no directive, and a model of each."""
+"""Loops whose speed depends on data, with no directive, and a model of each."""
 
 from collections.abc import Callable
 from functools import partial

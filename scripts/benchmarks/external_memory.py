@@ -1,21 +1,22 @@
 """Kernels whose arrays are in a memory with the latency of a DRAM, started through their AXI4-Lite registers."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 import hlsflow as hcl
 from examples import tiled_gemm
-from hlsflow.flow.estimation import Estimate
 from hlsflow.testing import check_hardware
 from scripts.benchmarks.designs import Case
+from scripts.benchmarks.tables import Row, Section, number
 
 LATENCY = 64
 # How far `expected_cycles` may be from the simulation.
 TOLERANCE = 0.05
-_MOST = 1 << 24
+_MAX_ELEMENTS = 1 << 24
 
 
 class MemoryWorkload(NamedTuple):
@@ -42,7 +43,7 @@ def increment(count: int = 16) -> Case:
     def kernel(a):
         return hcl.compute(a.shape, lambda i: a[i] + 1, "c")
 
-    a = hcl.placeholder((hcl.dim(_MOST, "n"),), "a")
+    a = hcl.placeholder((hcl.dim(_MAX_ELEMENTS, "n"),), "a")
     return Case(_on_masters(hcl.create_schedule(a, kernel), a, kernel.c), [_words(count)], [_words(count) + 1])
 
 
@@ -50,7 +51,7 @@ def wide_sum(count: int = 65_536) -> Case:
     def kernel(a, b):
         return hcl.compute(a.shape, lambda i: a[i] + b[i], "c")
 
-    n = hcl.dim(_MOST, "n")
+    n = hcl.dim(_MAX_ELEMENTS, "n")
     a, b = (hcl.placeholder((n,), name) for name in "ab")
     s, (x, y) = hcl.create_schedule([a, b], kernel), _words(2, count)
     s[kernel.c].unroll(0, 16)
@@ -61,7 +62,7 @@ def gather(count: int = 4096, entries: int = 1 << 20) -> Case:
     def kernel(table, index):
         return hcl.compute(index.shape, lambda i: table[index[i]], "c")
 
-    table, index = hcl.placeholder((hcl.dim(_MOST, "entries"),), "table"), hcl.placeholder((count,), "index")
+    table, index = hcl.placeholder((hcl.dim(_MAX_ELEMENTS, "entries"),), "table"), hcl.placeholder((count,), "index")
     s = _on_masters(hcl.create_schedule([table, index], kernel), table, index, kernel.c, outstanding=64)
     words, places = _words(entries), _words(count) % entries
     return Case(s, [words, places], [words[places]])
@@ -89,8 +90,19 @@ WORKLOADS = {
 }
 
 
-def measured(workload: MemoryWorkload) -> tuple[int, Estimate]:
-    """The simulated cycles, and the estimate."""
-    case = workload.case()
+def _row(name: str) -> Iterator[Row]:
+    row = WORKLOADS[name]
+    case = row.case()
     cycles = check_hardware(*case, stalls=0, memory_latency=LATENCY).cycles
-    return cycles, hcl.estimate(case.schedule, memory_latency=LATENCY, sizes=workload.sizes)
+    estimate = hcl.estimate(case.schedule, memory_latency=LATENCY, sizes=row.sizes)
+    expected, bits = estimate.expected_cycles, sum(memory.bits for memory in estimate.memories)
+    is_near = expected is not None and abs(expected - cycles) <= TOLERANCE * cycles
+    misses = ["cycles"] * (cycles > row.target) + ["estimate"] * (not is_near) + ["memory"] * (bits > row.most_bits)
+    figures = {"bound": row.bound, "target": row.target, "cycles": cycles, "expected": expected, "bits": bits}
+    yield Row([f"`{name}`", row.title, *map(number, figures.values())], figures, misses)
+
+
+EXTERNAL = Section(
+    ("Row", "Design", "Bound", "Target", "Cycles", "Expected", "Bits on chip"),
+    {name: partial(_row, name) for name in WORKLOADS},
+)

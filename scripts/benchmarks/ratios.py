@@ -25,8 +25,13 @@ class Ratio(NamedTuple):
         return self.ours / self.theirs
 
     @property
-    def is_met(self) -> bool:
-        return self.ratio >= self.target if self.more_is_better else self.ratio <= self.target
+    def figures(self) -> dict[str, object]:
+        return self._asdict() | {"ratio": self.ratio}
+
+    @property
+    def misses(self) -> list[str]:
+        is_met = self.ratio >= self.target if self.more_is_better else self.ratio <= self.target
+        return [] if is_met else ["ratio"]
 
 
 def in_new_process(code: str) -> str:

@@ -34,7 +34,7 @@ class Workload:
     clock_mhz: int = 100
     blocks: int = 1
     shorter: Callable[[], Case] | None = None
-    data_decide: bool = False
+    depends_on_data: bool = False
     must_fit: bool = True
 
 
@@ -118,7 +118,7 @@ WORKLOADS = {
         "Dynamatic: 3,013; speculating: 516",
         bound=501,
         target=515,
-        data_decide=True,
+        depends_on_data=True,
     ),
     "systolic": Workload(
         "Matrix product 8x8, int32, systolic",
@@ -138,7 +138,7 @@ WORKLOADS = {
         target=100,
         clock_mhz=50,
         blocks=16,
-        data_decide=True,
+        depends_on_data=True,
     ),
     "aes128": Workload(
         "AES-128, unrolled, each further block",

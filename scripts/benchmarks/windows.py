@@ -1,6 +1,5 @@
 """Windows and wide words on streams, and how the time to compile a video pipeline grows with its picture."""
 
-import json
 import time
 from collections.abc import Iterator
 
@@ -105,7 +104,7 @@ def picture_growth(turns: int = 3) -> Iterator[Ratio]:
     check_design(*sharpened(90, 160), backends=["cosim"])
 
     def cost(height: int, width: int) -> float:
-        return float(json.loads(in_new_process(f"from {__name__} import print_cost; print_cost({height}, {width})")))
+        return float(in_new_process(f"from {__name__} import print_cost; print_cost({height}, {width})"))
 
     small, large = np.min([[cost(90, 160), cost(2160, 3840)] for _ in range(turns)], axis=0)
     yield Ratio("`lower` and `estimate` of three stages at 4K", large, "160x90", small, "s", 2)

@@ -7,7 +7,7 @@ import pytest
 
 from scripts import bench
 from scripts.benchmarks import page, targets
-from scripts.benchmarks.sections import Row, Section
+from scripts.benchmarks.tables import Row, Section
 
 
 def test_a_missed_row_is_published_as_missed_and_the_others_stay(tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ from typing import Any, NoReturn, Protocol
 import numpy as np
 
 from hlsflow.errors import APIError, DTypeError
-from hlsflow.frontend import arithmetic, bits, complex_arithmetic, loss_sites, math_functions
+from hlsflow.frontend import arithmetic, bits, complex_arithmetic, loss_sites, math_functions, plain_helpers
 from hlsflow.frontend.arithmetic import Binary
 from hlsflow.frontend.entries import TraceBlock
 from hlsflow.frontend.handles import UnknownAttributeError
@@ -332,13 +332,16 @@ def pair_of(a: object, b: object) -> tuple[Number, Number]:
 def combined(rule: Binary, a: object, b: object) -> Expr:
     first, second = pair_of(a, b)
     result = complex_arithmetic.binary_for(rule, first, second)(builder(), first, second)
+    plain_helpers.check_operator(rule, first, second)
     is_index = first.is_index and second.is_index and isinstance(result.dtype, IntegerType) and result.dtype != BIT
     return Expr(Number(result.value, result.dtype, is_index))
 
 
 def applied(rule: Callable[[Builder, Number], Number], a: object) -> Expr:
     number = number_of(a)
-    return Expr(complex_arithmetic.unary_for(rule, number)(builder(), number))
+    result = complex_arithmetic.unary_for(rule, number)(builder(), number)
+    plain_helpers.check_operator(rule, number)
+    return Expr(result)
 
 
 def condition_of(thing: object) -> Value:

@@ -24,7 +24,7 @@ from hlsflow.frontend.numbers import INT32, Number, is_literal, resized
 from hlsflow.frontend.python_errors import explaining_type_errors
 from hlsflow.frontend.reductions import ReduceAxis
 from hlsflow.frontend.scopes import not_an_input, storage_here, stray_variable
-from hlsflow.frontend.scripting.recognising import result_name, script_behind
+from hlsflow.frontend.script_recognition import result_name, script_behind
 from hlsflow.frontend.stages import accepts, copy, definition_of, scalar
 from hlsflow.frontend.stream_ports import as_port
 from hlsflow.frontend.streams import StreamHandle

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from hlsflow.errors import APIError, DTypeError, TensorError, is_internal, user_location
-from hlsflow.frontend import loss_sites
+from hlsflow.frontend import loss_sites, plain_helpers
 from hlsflow.frontend.dims import shape_with
 from hlsflow.frontend.expression import CONJUGATE, Expr, Operand, converted, described, field_named, number_of
 from hlsflow.frontend.handles import Axis, Handle, Origin, StageHandle
@@ -30,6 +30,7 @@ _ATTRIBUTES = frozenset({"name", "members", "traced_in", "buffer", "dtype", "sha
 def _in_place(method: str) -> Callable[[Tensor, object], Tensor]:
     def update(self: Tensor, other: object) -> Tensor:
         self.v = getattr(self, method)(other)
+        plain_helpers.check_update(self.buffer)
         return self
 
     return update

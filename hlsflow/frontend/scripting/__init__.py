@@ -5,7 +5,6 @@ The function's syntax tree is rewritten into calls of `runtime`, which traces th
 | Modules | Job |
 |---|---|
 | `sources`, `names`, `statement_rewriter`, `expression_rewriter`, `compiling` | from a function to its rewritten one |
-| `recognising` | tells a rewritten function from any other |
 | `calls`, `branching`, `looping`, `iteration`, `jumps` | statements and control flow |
 | `operators`, `subscripts`, `messages` | Python's meaning for expressions |
 | `builtin_functions`, `number_functions`, `tensor_folds` | and for calls of its own functions |
@@ -22,7 +21,7 @@ from typing import Any, TypeVar, cast
 from hlsflow.errors import APIError
 from hlsflow.frontend.expression import described
 from hlsflow.frontend.functions import Definition
-from hlsflow.frontend.scripting.recognising import is_script
+from hlsflow.frontend.script_recognition import is_script
 
 T = TypeVar("T")
 

@@ -14,13 +14,13 @@ from hlsflow.errors import APIError
 from hlsflow.frontend import operators, parameters
 from hlsflow.frontend.expression import Expr, Operand, number_of
 from hlsflow.frontend.functions import Definition
+from hlsflow.frontend.script_recognition import is_script
 from hlsflow.frontend.scripting import number_functions, tensor_folds
 from hlsflow.frontend.scripting.branching import both, conditional, either, negation, truth
 from hlsflow.frontend.scripting.compiling import rewritten
 from hlsflow.frontend.scripting.frames import running_frame
 from hlsflow.frontend.scripting.iteration import CountedItems, in_loop_header
 from hlsflow.frontend.scripting.messages import print_values, text_of
-from hlsflow.frontend.scripting.recognising import is_script
 from hlsflow.frontend.scripting.side_effects import SharedIterator
 from hlsflow.frontend.streams import StreamHandle
 from hlsflow.frontend.tensor import Tensor

@@ -9,10 +9,10 @@ from typing import Any
 
 from hlsflow.errors import DSLError, HCLError, is_internal, user_location
 from hlsflow.frontend.expression import Operand
+from hlsflow.frontend.script_recognition import RUNTIME
 from hlsflow.frontend.scripting.branching import Thunk
 from hlsflow.frontend.scripting.frames import ScriptFrame, caller_frame, running, running_frame
 from hlsflow.frontend.scripting.jumps import JumpTarget, Suite
-from hlsflow.frontend.scripting.recognising import RUNTIME
 from hlsflow.frontend.scripting.variables import NoValue, ScriptVariable, is_same, read
 from hlsflow.frontend.streams import StreamHandle
 from hlsflow.frontend.tensor import Tensor

@@ -11,9 +11,9 @@ from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from hlsflow.errors import DSLError, Location, user_frame
+from hlsflow.frontend.script_recognition import RESULT_NAMES, RUNTIME
 from hlsflow.frontend.scripting.expression_rewriter import located, signature
 from hlsflow.frontend.scripting.names import parameters_of, read_in
-from hlsflow.frontend.scripting.recognising import RESULT_NAMES, RUNTIME
 from hlsflow.frontend.scripting.sources import definition_tree, future_flags, nested_code
 from hlsflow.frontend.scripting.statement_rewriter import SUITE_PREFIX, annotation_of, rewrite_function
 from hlsflow.support.recursion import deep_recursion

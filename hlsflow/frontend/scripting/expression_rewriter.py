@@ -9,8 +9,8 @@ from functools import reduce
 from typing import Any, NoReturn
 
 from hlsflow.errors import DSLError, Location
+from hlsflow.frontend.script_recognition import RUNTIME
 from hlsflow.frontend.scripting.names import Names, own_nodes
-from hlsflow.frontend.scripting.recognising import RUNTIME
 
 _BINARY = {ast.Div: "truediv", ast.Mod: "modulo", ast.LShift: "lshift", ast.RShift: "rshift", ast.Pow: "power"}
 _UNARY = {ast.USub: "neg", ast.Invert: "invert", ast.Not: "negation"}

@@ -14,11 +14,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from hlsflow.cli.models import is_model, model_module
+from hlsflow.cli.models import model_module
 from hlsflow.cli.options import assignments
 from hlsflow.cli.output import UsageError
 from hlsflow.errors import APIError, HCLError, Location
 from hlsflow.schedule import Schedule
+from hlsflow.support.model_files import is_model
 
 # Any name but `__main__`, so that the file's own main program does not start.
 _MODULE_NAME = "__hlsflow_design__"

@@ -17,6 +17,7 @@ from typer import Option
 from hlsflow.cli.output import UsageError, reporting
 from hlsflow.errors import APIError
 from hlsflow.schedule import Schedule
+from hlsflow.support.model_files import is_model
 
 # Traced from here, every statement has the model's file as its place, in messages, comments and the report.
 _DESIGN = """\
@@ -34,10 +35,6 @@ _FLAGS = {
     ],
     "batch": Annotated[int | None, _Flag(metavar="N", help="The first extent of its inputs.", show_default="1")],
 }
-
-
-def is_model(design: str | Path) -> bool:
-    return Path(design).suffix.lower() == ".onnx"
 
 
 def model_module(name: str, path: Path) -> ModuleType:

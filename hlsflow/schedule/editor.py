@@ -9,10 +9,10 @@ from dataclasses import replace
 from hlsflow.errors import APIError, ScheduleError, TraceWarning, user_location, warn
 from hlsflow.frontend.identity import KernelIdentity
 from hlsflow.ir.passes import after_pass
-from hlsflow.ir.statements import Body, For, Function, Loop, Program, Stage, StageKey, walk
+from hlsflow.ir.statements import Body, For, Function, Loop, LoopKey, Program, Stage, StageKey, walk
 from hlsflow.ir.storage import Buffer, Stream
 from hlsflow.schedule.lookup import Lookup
-from hlsflow.schedule.state import RecordedChoice, ScheduleState, buffers_of
+from hlsflow.schedule.state import AppliedPrimitive, RecordedChoice, ScheduleState, buffers_of
 from hlsflow.schedule.storage_rewrites import renamed, with_parameter
 from hlsflow.schedule.trees import outermost_loops, path_to, replaced
 from hlsflow.support.records import record
@@ -27,16 +27,22 @@ class StageSite:
     design: ScheduleState
     function: Function
     stage: Stage
+    # The loops that the primitive has looked up.
+    named: list[LoopKey]
 
     @property
     def body(self) -> Body:
         return self.function.body
 
     def loop(self, axis: object) -> Loop:
-        return self.lookup.loop(self.design, self.function, self.stage, axis)
+        loop = self.lookup.loop(self.design, self.function, self.stage, axis)
+        self.named.append(loop.key)
+        return loop
 
     def counted_loop(self, axis: object) -> For:
-        return self.lookup.counted_loop(self.design, self.function, self.stage, axis)
+        loop = self.lookup.counted_loop(self.design, self.function, self.stage, axis)
+        self.named.append(loop.key)
+        return loop
 
     def sibling(self, key: StageKey, body: Body) -> Stage:
         """Another stage of this function, whose body is now `body`: that with this key, or else of its name."""
@@ -136,10 +142,9 @@ class Editor:
 
     def change(self, key: StageKey, new_body: Callable[[StageSite], Body]) -> None:
         """Replace the body of each function that has this stage."""
-        design = self.design
-        self.design = design.with_stage_changed(
-            key, lambda f, stage: new_body(StageSite(self.lookup, design, f, stage))
-        )
+        design, named = self.design, list[LoopKey]()
+        new = design.with_stage_changed(key, lambda f, stage: new_body(StageSite(self.lookup, design, f, stage, named)))
+        self.design = replace(new, applied=(*new.applied, AppliedPrimitive(user_location(), key, tuple(named))))
 
     def restructure(self, key: StageKey, new_body: Callable[[StageSite], Body]) -> None:
         """As `change`, for a primitive that decides the order of iterations. The stage's nests are marked as such."""

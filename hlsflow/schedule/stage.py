@@ -254,7 +254,9 @@ class StageSchedule:
 
     def _ignore(self, primitive: str, axis: object) -> None:
         with self._editor.primitive(primitive):
+            design = self._editor.design
             self._editor.change(self.key, lambda site: site.body if site.loop(axis) else ())
+            self._editor.design = design  # That only checked the axis.
             self._editor.warn(
                 PerformanceWarning,
                 f"{primitive} has no effect. To run iterations side by side in hardware, use unroll.",

@@ -28,6 +28,15 @@ class RecordedChoice:
 
 
 @record
+class AppliedPrimitive:
+    """A call of a primitive that has changed a stage, and the loops that it named."""
+
+    location: Location
+    stage: StageKey
+    loops: tuple[LoopKey, ...]
+
+
+@record
 class ScheduleState:
     """A primitive makes a new one, so a refusal leaves the old one whole."""
 
@@ -48,6 +57,8 @@ class ScheduleState:
     bindings: Mapping[Buffer, Location] = field(default_factory=dict)
     # What the user last chose for each setting, such as a loop's II, and where.
     choices: Mapping[Hashable, RecordedChoice] = field(default_factory=dict)
+    # For the report, which leads from their lines to the hardware.
+    applied: tuple[AppliedPrimitive, ...] = ()
 
     def rewritten(self, change: Callable[[Function], Function]) -> ScheduleState:
         """The design with `change` applied to each function, callees first."""

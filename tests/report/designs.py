@@ -207,3 +207,30 @@ def squares():
         return hcl.compute(x.shape, lambda i: x[i] * x[i], "squares", hcl.Fixed(8, 4))  # the wrap
 
     return hcl.create_schedule([hcl.placeholder((length,), "x", hcl.Fixed(12, 4))], kernel)
+
+
+def controlled():
+    @hcl.script
+    def kernel(A, B):
+        for i in range(8):  # the outer loop of a nest
+            for j in range(8):
+                A[i, j] += 1
+        for p in range(8):  # a loop with jumps
+            if A[p, 0] == 3:
+                continue  # a continue
+            if A[p, 1] == 4:
+                break  # a break
+            B[p] = 2
+        for u in range(4):  # an unrolled loop
+            B[u] *= 3
+        for r in range(8):  # a loop that is no pipeline
+            for c in range(8):
+                A[r, c] ^= 5
+            for d in range(8):
+                B[d] -= A[d, r]
+
+    s = hcl.create_schedule([hcl.placeholder((8, 8), "A", "int8"), hcl.placeholder((8,), "B", "int8")], kernel)
+    s[kernel.i].split(kernel.i.j, factor=4)  # a split
+    s[kernel.u].unroll(kernel.u.u)  # an unrolling
+    s[kernel.r].pipeline(kernel.r.d, 2)  # a pipelining
+    return s

@@ -31,7 +31,7 @@ def traced(design):
     """Each line of the Verilog with the lines of Python that it leads to."""
     hardware = report_of(getattr(designs, design)(), Options()).hardware
     source, known = hardware.core.verilog, {hardware.estimate.functions[0].location}
-    return list(zip(source.splitlines(), verilog_origins(source, hardware.origins(), known), strict=True))
+    return list(zip(source.splitlines(), hardware.origins(known), strict=True))
 
 
 @pytest.mark.parametrize(
@@ -54,6 +54,15 @@ def traced(design):
         ("chain", "the tasks", r"top_receive u_receive \(", "top_fifo"),
         ("overlapping_chain", "the first task", r"top_send u_send \(", "u_receive"),
         ("overlapping_chain", "the tasks", r"top_receive u_receive \(", "top_fifo"),
+        ("controlled", "the outer loop of a nest", r"reg i_\w+_valid0;", "p_valid0;"),
+        ("controlled", "a loop with jumps", r"wire p_exits", "reg d_valid0"),
+        ("controlled", "a continue", r"!= 8'd3", "reg d_valid0"),
+        ("controlled", "a break", r"wire leaves_loop", "reg d_valid0"),
+        ("controlled", "an unrolled loop", r"wire .* B_word", "p_exits"),
+        ("controlled", "a loop that is no pipeline", r"assign r_head_go", "p_exits"),
+        ("controlled", "a split", r"reg i_\w+_valid0;", "p_exits"),
+        ("controlled", "an unrolling", r"wire .* B_word", "p_exits"),
+        ("controlled", "a pipelining", r"reg d_valid0;", "reg c_valid0"),
     ],
 )
 def test_a_line_leads_to_the_hardware_that_it_makes(design, marker, made, not_made):

@@ -1,9 +1,9 @@
-"""Reads the hardware generator's internals. Only `homes` and `task_groups`, which serve it, know them too."""
+"""Reads the hardware generator's internals. Only `homes`, `task_groups` and `control_origins` know them too."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -23,6 +23,7 @@ from hlsflow.backends.rtl.shell import wrap
 from hlsflow.errors import Location
 from hlsflow.flow.estimation import Estimate, MemoryEstimate, estimate_of, stated_values
 from hlsflow.flow.options import Options
+from hlsflow.flow.reporting.control_origins import ControlOrigins
 from hlsflow.flow.reporting.homes import Homes
 from hlsflow.flow.reporting.records import (
     Anchor,
@@ -36,11 +37,12 @@ from hlsflow.flow.reporting.records import (
     TimeRecord,
 )
 from hlsflow.flow.reporting.task_groups import task_group
-from hlsflow.flow.reporting.verilog_origins import MODULE_HEADER
+from hlsflow.flow.reporting.verilog_origins import MODULE_HEADER, verilog_origins
 from hlsflow.flow.targets import Module, wired_of
 from hlsflow.ir.statements import Function
-from hlsflow.ir.storage import Buffer, Stream
+from hlsflow.ir.storage import Buffer
 from hlsflow.ir.values import Operation
+from hlsflow.schedule.schedule import Schedule, state_of, storage_directives
 
 # Any other action only steers the pipeline, and is not shown.
 _KINDS: dict[type[actions.Action], Kind] = {
@@ -61,10 +63,8 @@ _KINDS: dict[type[actions.Action], Kind] = {
 
 
 class Hardware:
-    def __init__(
-        self, module: Module, options: Options, directives: Iterable[tuple[Buffer | Stream, Location]]
-    ) -> None:
-        self._made_by = StorageOrigins(directives)
+    def __init__(self, schedule: Schedule, module: Module, options: Options) -> None:
+        self._schedule, self._made_by = schedule, StorageOrigins(storage_directives(schedule))
         self._wired = wired_of(module, options)
         self._library, self._sizes = self._wired.design.library, options.sizes
         self._instances = Counter(self._wired.instances())
@@ -102,9 +102,17 @@ class Hardware:
         for consumer, (copies, amounts) in self._area.consumers().items():
             yield AreaRecord(consumer.kind, consumer.name, consumer.location, copies, dict(amounts))
 
-    def origins(self) -> dict[str, dict[str, list[Location]]]:
-        """For each module of the Verilog, the lines of Python behind its names."""
-        origins = {self._module_name(wired): origins_by_name(wired, self._made_by) for wired in self._instances}
+    def origins(self, known: Collection[Location]) -> list[list[Location]]:
+        """For each line of the Verilog, the lines of Python behind it. Those that are `known` tell files apart."""
+        control = ControlOrigins(self._schedule.original, state_of(self._schedule), self._own_modules)
+        return control.completed(verilog_origins(self.core.verilog, self._origins_by_name(control), known))
+
+    def _origins_by_name(self, control: ControlOrigins) -> dict[str, dict[str, list[Location]]]:
+        """For each module."""
+        origins = {
+            self._module_name(wired): control.of_control(wired) | origins_by_name(wired, self._made_by)
+            for wired in self._instances
+        }
         for core, module in (self._bare, self._module_name(self._wired.top)), (self.core, self.core.name):
             names = origins.setdefault(module, {})
             for argument in core.arguments:

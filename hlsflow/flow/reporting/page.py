@@ -16,7 +16,7 @@ from hlsflow.flow.reporting.records import Anchor
 from hlsflow.flow.reporting.regions import CppRegions, VerilogRegions
 from hlsflow.flow.reporting.summary import Report
 from hlsflow.flow.reporting.time_profile import time_rows
-from hlsflow.flow.reporting.verilog_origins import verilog_origins
+from hlsflow.support.model_files import is_model
 from hlsflow.support.notebook import cell_depth, cell_text
 from hlsflow.support.recursion import deep_recursion
 from hlsflow.support.templating import render
@@ -47,13 +47,13 @@ class _Links:
 @deep_recursion()
 def page_of(report: Report) -> str:
     hardware, estimate = report.hardware, report.hardware.estimate
-    pipelines, named = list(hardware.pipelines()), hardware.origins()
+    pipelines = list(hardware.pipelines())
     kernel, verilog = generate_cpp(report.module.mlir, report.options.name), hardware.core.verilog
     known = dict.fromkeys(function.location for function in estimate.functions)
     known |= dict.fromkeys(event.location for pipeline in pipelines for event in pipeline.events)
     known |= dict.fromkeys(location for origins in kernel.origins for location in origins)
     links = _Links(VerilogRegions(verilog), CppRegions(kernel.source, kernel.origins))
-    origins = verilog_origins(verilog, named, known)
+    origins = hardware.origins(known)
     # The kernel's file comes first. The Python is laid out before the generated code, so it must be told of that.
     for location in (*known, *(location for line in origins for location in line)):
         links.key(location)
@@ -71,7 +71,8 @@ def page_of(report: Report) -> str:
         uses=uses,
         charts=charts_of(pipelines),
         diagrams=list(map(diagram_of, hardware.regions())),
-        python=lambda: [(Path(file).name, python_lines(file)) for file in links.files()],
+        python=lambda: [(Path(file).name, [] if is_model(file) else python_lines(file)) for file in links.files()],
+        is_model=is_model,
         cpp=[(None, cpp_lines(kernel.source, kernel.origins))],
         verilog=[(None, verilog_lines(verilog, origins)), *externs],
         links=links,

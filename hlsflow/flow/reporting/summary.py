@@ -19,7 +19,6 @@ from hlsflow.flow.reporting.time_profile import Latency, latency_of, time_data
 from hlsflow.flow.targets import Module, lower
 from hlsflow.flow.verification.inputs import given_values
 from hlsflow.schedule import Schedule
-from hlsflow.schedule.schedule import storage_directives
 from hlsflow.support.notebook import Table
 from hlsflow.support.recursion import deep_recursion
 
@@ -107,4 +106,4 @@ def report_of(schedule: Schedule, options: Options, inputs: Mapping[str, Array] 
         arrays = {parameters[position]: array for position, array in given_values(parameters, inputs).items()}
         told = sizes_of_arrays(arrays, sizes_stated(module.program.sizes, dims))
         options = replace(options, sizes={**stated, **{size.name: number for size, number in told.items()}})
-    return Report(module, options, Hardware(module, options, storage_directives(schedule)), ranges)
+    return Report(module, options, Hardware(schedule, module, options), ranges)

@@ -88,7 +88,7 @@ class _FsmEmitter:
         netlist.heading("FSM transitions: a state is entered when its go is high")
         for state, go in gos.items():
             go.drive(netlist.either(go.net.name, self._arrivals[state]))
-            netlist.add(go)
+            netlist.controls[netlist.add(go)] = state
         return done.net.signal
 
     def _held_start(self, start: Signal, done: Signal) -> Signal:

@@ -57,6 +57,8 @@ class Netlist:
         self.kept: list[Cell] = []
         # The storage that a cell holds, or the calls that an instance serves. It leads from the Verilog to the Python.
         self.implements: dict[Cell, list[object]] = defaultdict(list)
+        # Likewise, the FSM state that a go, a valid bit or an enable controls.
+        self.controls: dict[Cell, object] = {}
         self._current = self.section("")
         # The bits that nothing reads, and the net that takes them so that a linter does not ask.
         self.unread: list[Signal] = []

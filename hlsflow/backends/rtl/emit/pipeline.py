@@ -94,6 +94,7 @@ class PipelineEmitter:
         for skid in self._skids.values():
             stages.block(self._schedule.depth - 1, skid.finish())
         self._issue(go)
+        self._netlist.controls |= dict.fromkeys(control.cells, pipeline)
         if resources.commons.has_fifos and not unit:
             resources.activity += [all_of(valid, stages.enable(s)) for s, valid in enumerate(stages.valid)]
 

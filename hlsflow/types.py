@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from numbers import Integral
 from operator import index
@@ -55,9 +56,10 @@ class DType:
 
 
 def _checked_count(value: object, what: str, lowest: int, highest: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, SupportsIndex) or not lowest <= index(value) <= highest:
-        raise DTypeError(f"a type cannot have {value!r} {what}", f"Give an integer from {lowest} to {highest}.")
-    return index(value)
+    with suppress(TypeError):  # An array has an `__index__` too, which takes only one of no dimension.
+        if isinstance(value, SupportsIndex) and not isinstance(value, bool) and lowest <= index(value) <= highest:
+            return index(value)
+    raise DTypeError(f"a type cannot have {value!r} {what}", f"Give an integer from {lowest} to {highest}.")
 
 
 class IntegerType(DType):

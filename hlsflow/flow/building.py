@@ -12,6 +12,7 @@ from hlsflow.errors import APIError
 from hlsflow.flow.options import BuildOptions, applying
 from hlsflow.flow.targets import BACKENDS, CPU, HLS, lower, runner_for, source_targets, target_names
 from hlsflow.schedule import Platform, Schedule
+from hlsflow.support.choices import is_one_of
 from hlsflow.support.recursion import deep_recursion
 
 
@@ -86,12 +87,12 @@ def build(
     if isinstance(target, Platform):
         return _build_for_platform(schedule, target, target.top if name == "top" else name, options)
     target = CPU.name if target is None else target
-    if target in ("ihls", "aocl"):
+    if is_one_of(target, ("ihls", "aocl")):
         raise APIError(
             f"the target {target!r} is Intel's HLS dialect, which hlsflow does not write",
             'For an Intel FPGA, build "verilog" and add it to a Quartus project. "vhls" gives C++ for Vitis.',
         )
-    if target not in target_names():
+    if not is_one_of(target, target_names()):
         remedy = f"Choose one of {', '.join(target_names())}, or an hcl.Platform."
         raise APIError(f"there is no target {target!r}", remedy)
     with applying({"name": name, **options}) as chosen:
@@ -102,7 +103,7 @@ def build(
 
 
 def _build_for_platform(schedule: Schedule, platform: Platform, name: str, options: BuildOptions) -> Executable | str:
-    if platform.mode == "debug":
+    if is_one_of(platform.mode, ["debug"]):
         return build(schedule, "vhls", name, **options)
     from hlsflow.flow.exporting import export_project
 

@@ -15,6 +15,8 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from hlsflow.errors import APIError
+from hlsflow.support.choices import checked_switch
+from hlsflow.support.integers import warn_if_bool
 from hlsflow.support.self_check import self_checking
 
 if TYPE_CHECKING:
@@ -94,8 +96,9 @@ class Options:
         if self.max_cycles is not None and not (isinstance(self.max_cycles, Integral) and self.max_cycles > 0):
             raise APIError(f"`max_cycles` cannot be {self.max_cycles!r}", "Give a positive integer.")
         for switch in ("rewrite_loops", "self_check"):
-            if (value := getattr(self, switch)) not in (True, False):
-                raise APIError(f"`{switch}` cannot be {value!r}", "Give True or False.")
+            checked_switch(getattr(self, switch), switch)
+        for number in ("clock_mhz", "max_cycles"):
+            warn_if_bool(getattr(self, number), number)
 
     @property
     def part(self) -> Part:

@@ -27,6 +27,7 @@ from hlsflow.frontend.tracer import Storage, Tracer, current
 from hlsflow.ir.statements import Call, Declare
 from hlsflow.ir.storage import Buffer, Lifetime
 from hlsflow.ir.values import Value, Variable
+from hlsflow.support.choices import truth_of_switch
 from hlsflow.support.recursion import deep_recursion
 from hlsflow.types import DType, Struct, as_dtype
 
@@ -45,6 +46,7 @@ def def_(
     """Make the decorated function a function of the design. Whatever is not declared comes from each call."""
     if callable(shapes):
         return def_(None, dtypes, ret_dtype, name, arg_names, inline=inline)(shapes)
+    inline = truth_of_switch(inline, "inline")
 
     def decorate(function: Callable[..., object]) -> Definition:
         if not callable(function):

@@ -15,6 +15,7 @@ from hlsflow.frontend.tracer import Tracer, builder, current
 from hlsflow.ir.builder import Builder
 from hlsflow.ir.statements import Break, Continue, For, Forever, If, Stage, StageKey, exits
 from hlsflow.ir.values import Constant, Counter, Value
+from hlsflow.support.choices import is_one_of
 from hlsflow.support.records import mutable_record
 from hlsflow.types import Index, IntegerType, as_dtype, integer_type
 
@@ -93,7 +94,7 @@ def for_(
     """`with for_(begin, end, step) as i:` runs over `range(begin, end, step)`. A tag or a name makes it a stage."""
     if end is None:
         raise APIError("for_ needs both a beginning and an end", "Write hcl.for_(0, n).")
-    if for_type not in _FOR_TYPES:
+    if not is_one_of(for_type, _FOR_TYPES):
         raise HCLValueError(f"there is no for_type {for_type!r}", f"Choose one of {', '.join(_FOR_TYPES)}.")
     if dtype is not None:
         as_dtype(dtype)

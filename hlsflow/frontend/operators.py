@@ -14,6 +14,7 @@ from hlsflow.frontend.stages import compute
 from hlsflow.frontend.tensor import Tensor, is_scalar
 from hlsflow.frontend.tracer import builder
 from hlsflow.mathlib import Rounding
+from hlsflow.support.choices import is_one_of, truth_of_switch
 from hlsflow.types import Complex, DType, Float, Struct, as_dtype
 
 
@@ -27,9 +28,10 @@ def cast(dtype: DType | str, expr: object, round: Rounding | None = None, satura
             f"cast takes one value, and {expr.name} is a whole tensor",
             f"Write hcl.compute({expr.name}.shape, lambda *i: {expr.name}[i], dtype=...).",
         )
+    saturate = truth_of_switch(saturate, "saturate")
     if round is None and not saturate:
         return Expr(converted(expr, target, is_cast=True))
-    if round is not None and round not in get_args(Rounding):
+    if round is not None and not is_one_of(round, get_args(Rounding)):
         raise HCLValueError(f"there is no rounding mode {round!r}", f"Choose one of {', '.join(get_args(Rounding))}.")
     part = target.part if isinstance(target, Complex) else target
     if isinstance(part, Struct) or (isinstance(part, Float) and (saturate or round != "half_even")):

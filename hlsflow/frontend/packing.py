@@ -12,6 +12,7 @@ from hlsflow.frontend.stages import compute
 from hlsflow.frontend.tensor import Tensor, whole_tensor
 from hlsflow.frontend.tracer import current
 from hlsflow.ir.extents import is_multiple
+from hlsflow.support.integers import warn_if_bool
 from hlsflow.types import DType, Int, IntegerType, UInt, as_dtype
 
 
@@ -20,6 +21,7 @@ def pack(
 ) -> Tensor:
     """Join the bits of each `factor` neighbours along `axis` into one word, the first in the lowest bits."""
     axis = _checked_axis("pack", tensor, axis)
+    warn_if_bool(factor, "factor")
     count = _quotient(current().dtype_for(dtype).bits, tensor.dtype.bits, "bits") if factor is None else factor
     length = tensor.shape[axis]
     extent = _dynamic_quotient(length, count) if isinstance(length, Extent) else _quotient(length, count, "elements")
@@ -36,6 +38,7 @@ def unpack(
 ) -> Tensor:
     """Split each word into `factor` neighbours along `axis`, the first from the lowest bits."""
     axis = _checked_axis("unpack", tensor, axis)
+    warn_if_bool(factor, "factor")
     if not isinstance(tensor.dtype, IntegerType):
         raise APIError(f"unpack takes integers, and {tensor.name} is of {tensor.dtype}", "Apply hcl.bitcast first.")
     if dtype is not None and not isinstance(wanted := as_dtype(dtype), IntegerType):
@@ -57,6 +60,7 @@ def _checked_axis(user: str, tensor: Tensor, axis: int) -> int:
     rank = len(whole_tensor(tensor, user).shape)
     if not isinstance(axis, Integral) or not -rank <= axis < rank:
         raise APIError(f"{tensor.name}, of shape {tensor.shape}, has no axis {axis!r}", "Count its dimensions from 0.")
+    warn_if_bool(axis, "axis")
     return axis % rank
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Real
 from typing import SupportsIndex
@@ -42,7 +43,8 @@ def _extent(extent: object) -> Value:
             )
         return canonical(builder(), value)
     if isinstance(extent, SupportsIndex):
-        return Constant(operator.index(extent))
+        with suppress(TypeError):  # An array has an `__index__` too, which takes only one of no dimension.
+            return Constant(operator.index(extent))
     if isinstance(extent, Real) and math.isfinite(extent):
         return Constant(int(float(extent)))
     raise APIError(f"a shape cannot hold {described(extent)}", "Give a whole number or an hcl.dim for each dimension.")

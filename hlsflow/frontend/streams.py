@@ -40,6 +40,7 @@ from hlsflow.ir.statements import (
 )
 from hlsflow.ir.storage import Stream
 from hlsflow.ir.values import Constant, Variable, variables_in
+from hlsflow.support.integers import warn_if_bool
 from hlsflow.support.records import record
 from hlsflow.types import BIT, DType, as_dtype
 
@@ -125,6 +126,7 @@ def stream(dtype: DType | str, depth: int = 2, name: str | None = None) -> Strea
     tracer, element = current(), as_dtype(dtype)
     if not isinstance(depth, Integral) or depth < 1:
         raise HCLValueError(f"a stream cannot have a depth of {depth!r}", "Give a whole number, at least 1.")
+    warn_if_bool(depth, "depth")
     check_stream(int(depth), element)
     channel = StreamHandle(Stream(tracer.name_for(name, "stream"), element, int(depth), user_location()))
     tracer.emit(Declare(channel.stream, location=channel.stream.location))

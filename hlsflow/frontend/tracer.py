@@ -35,6 +35,7 @@ from hlsflow.ir.builder import Builder
 from hlsflow.ir.statements import Call, StageKey, Statement, Store
 from hlsflow.ir.storage import Buffer, Stream
 from hlsflow.ir.values import Value, Variable
+from hlsflow.support.choices import truth_of_switch
 from hlsflow.support.records import mutable_record, record
 from hlsflow.types import DType, as_dtype
 
@@ -268,7 +269,8 @@ def builder() -> Builder:
 
 def init(init_dtype: DType | str = INT32, raise_assert_exception: bool = True) -> None:
     """Set the default type, and whether a failed `assert_` stops the run. Drop what was traced at top level."""
-    tracer, settings = current(), Settings(as_dtype(init_dtype), raise_assert_exception)
+    stops = truth_of_switch(raise_assert_exception, "raise_assert_exception")
+    tracer, settings = current(), Settings(as_dtype(init_dtype), stops)
     if tracer.arguments is None and tracer.block is tracer.root:
         replace_current(Tracer(settings))
     else:

@@ -16,6 +16,7 @@ from hlsflow.nn.exact import is_exact, raw_range
 from hlsflow.nn.formulas import FORMULAS, ON_ARRAYS, ON_EXPRESSIONS
 from hlsflow.nn.graph import NetworkNode, apply
 from hlsflow.nn.reductions import Softmax
+from hlsflow.support.choices import is_one_of
 from hlsflow.types import DType, Fixed, Float, IntegerType, UInt
 
 # These need no float where their operand is exact.
@@ -105,7 +106,7 @@ def activated(node: NetworkNode, activation: Activation, dtype: DTypeLike) -> Ne
     """`node` after a layer's `activation`. One of ours is told the layer's type, so that it can become a table."""
     if activation is None:
         return node
-    if activation in ("softmax", softmax):
+    if is_one_of(activation, ("softmax", softmax)):
         return _softmax(node, len(node.shape) - 1, dtype)
     function = _BY_NAME.get(activation) if isinstance(activation, str) else activation
     if not callable(function):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from numbers import Integral
 from typing import Any, cast
 
 import numpy as np
@@ -18,6 +17,7 @@ from hlsflow.nn.exact import fraction_bits, is_exact, type_holding
 from hlsflow.nn.graph import Network, NetworkNode, apply, constant, network_input
 from hlsflow.nn.layouts import Extents, TensorLayout
 from hlsflow.nn.views import Numbers, TensorView, store
+from hlsflow.support.integers import is_integer
 from hlsflow.types import DType, Struct, as_dtype
 
 DTypeLike = DType | str | None
@@ -83,7 +83,7 @@ class LayerCall:
     def per_axis(self, given: Any, what: str, rank: int, least: int = 1) -> Extents:
         """One whole number for all axes of space, or one for each."""
         items = tuple(given) if isinstance(given, tuple | list) else (given,) * rank
-        if len(items) != rank or not all(isinstance(n, Integral) and int(n) >= least for n in items):
+        if len(items) != rank or not all(is_integer(n) and int(n) >= least for n in items):
             raise HCLValueError(
                 f"the {what} of {self.kind} cannot be {given!r}",
                 f"Give an integer of at least {least}{f', or {rank} of them' * (rank > 1)}.",
@@ -92,7 +92,7 @@ class LayerCall:
 
     def axis(self, given: object, node: NetworkNode) -> int:
         rank = len(node.shape)
-        if not isinstance(given, Integral) or not -rank <= int(given) < rank:
+        if not is_integer(given) or not -rank <= int(given) < rank:
             raise TensorError(f"an input of shape {node.shape} has no axis {given!r}", "Count from 0, or back from -1.")
         return int(given) % rank
 

@@ -24,6 +24,7 @@ from hlsflow.nn.products import MatrixProduct
 from hlsflow.nn.reductions import AxisReduction, ExtremeIndex
 from hlsflow.nn.views import Numbers
 from hlsflow.nn.windows import Convolution, Pooling, SlidingWindow, same_margins, window_counts
+from hlsflow.support.choices import checked_switch, is_one_of
 from hlsflow.types import DType, Float
 
 PerAxis = int | Sequence[int]
@@ -76,7 +77,7 @@ class _Picture:
     """A layer's input in the graph's form, with a batch and then channels; and the way back to the user's."""
 
     def __init__(self, call: LayerCall, x: Tensor, rank: int, channels_last: bool) -> None:
-        self._call, self._rank, self._channels_last = call, rank, channels_last
+        self._call, self._rank, self._channels_last = call, rank, checked_switch(channels_last, "channels_last")
         node = call.tensor(x, (rank + 1, rank + 2))
         self._has_batch = len(node.shape) == rank + 2
         node = node if self._has_batch else movement.reshape(node, (1, *node.shape))
@@ -167,6 +168,7 @@ def _global_pooling(kind: str, meaning: str) -> Callable[..., Tensor]:
     def pooling(x: Tensor, *, channels_last: bool = True, dtype: DTypeLike = None, name: str | None = None) -> Tensor:
         call = LayerCall(f"global_{kind}_pool", name)
         data = call.tensor(x, (3, 4, 5))
+        checked_switch(channels_last, "channels_last")
         axes = tuple(range(1, len(data.shape) - 1) if channels_last else range(2, len(data.shape)))
         node = apply(AxisReduction("max" if kind == "max" else "sum", axes), data)
         if kind == "avg":
@@ -314,7 +316,7 @@ def quantize(
     """`x / scale`, rounded, plus `zero_point`, and clamped to `dtype`. Arrays give a value for each last index."""
     call = LayerCall("quantize", name)
     node, target, scales = call.tensor(x), number_type(dtype), call.numbers(scale, "scale")
-    if round not in get_args(Rounding):
+    if not is_one_of(round, get_args(Rounding)):
         raise HCLValueError(f"there is no rounding mode {round!r}", f"Choose one of {', '.join(get_args(Rounding))}.")
     if not is_exact(target) or (scales <= 0).any():
         raise HCLValueError(

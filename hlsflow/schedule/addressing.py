@@ -41,7 +41,7 @@ def tensors(program: Program) -> list[Buffer]:
 
 
 def named(things: Sequence[T], kind: str, name: object, number: object) -> T:
-    namesakes = [thing for thing in things if name_of(thing) == name]
+    namesakes = [thing for thing in things if isinstance(name, str) and name_of(thing) == name]
     if not namesakes:
         known = ", ".join(dict.fromkeys(map(name_of, things))) or "none"
         raise APIError(f"the design has no {kind} {name!r}", f"Its {kind}s are: {known}.")

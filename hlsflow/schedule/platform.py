@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from hlsflow.errors import HCLValueError
 from hlsflow.schedule.signatures import checked_call
+from hlsflow.support.choices import is_one_of
 
 _COMPILERS = ("vitis_hls", "vivado_hls", "vitis", "vhls")
 
@@ -55,12 +56,12 @@ class Platform:
 
         `backend` is the language, as HeteroCL names it: "vhls" is the only one.
         """
-        if backend not in (None, "vhls"):
+        if not is_one_of(backend, (None, "vhls")):
             raise HCLValueError(
                 f"a platform's project cannot be written for the back end {backend!r}",
                 'Give "vhls", or leave backend out. For another vendor\'s tools, use hcl.build(s, "verilog").',
             )
-        if compiler not in _COMPILERS:
+        if not is_one_of(compiler, _COMPILERS):
             raise HCLValueError(f"there is no compiler {compiler!r}", f"Choose one of {', '.join(_COMPILERS)}.")
         self.compiler, self.mode, self.top = compiler, mode, top
         self.project = os.fspath(project or "project")

@@ -35,6 +35,7 @@ from hlsflow.schedule.stage import WHERE_PRIMITIVES_ARE, StageSchedule, stage_ke
 from hlsflow.schedule.state import ScheduleState, SingleStageKey, buffers_of
 from hlsflow.schedule.storage_binding import bound_to, port_count
 from hlsflow.schedule.streaming.tasks import StreamDirective
+from hlsflow.support.choices import is_one_of, truth_of_switch
 from hlsflow.support.notebook import html_tables
 from hlsflow.support.recursion import deep_recursion
 from hlsflow.types import DType
@@ -115,7 +116,7 @@ class Schedule:
     @checked_call
     def partition(self, target: T, partition_type: int = Partition.Complete, dim: int = 0, factor: int = 0) -> T:
         """Spread dimension `dim` of a tensor, counted from 1 or 0 for all, over `factor` banks."""
-        if isinstance(partition_type, bool) or partition_type not in list(Partition):
+        if isinstance(partition_type, bool) or not is_one_of(partition_type, Partition):
             raise HCLValueError(
                 f"there is no partition type {partition_type!r}", "Choose hcl.Partition.Complete, Block or Cyclic."
             )
@@ -242,7 +243,7 @@ class Schedule:
             return outline.unify(body, calls)
 
         with self._editor.primitive("outline"):
-            for batch in [groups] if unify else [[group] for group in groups]:
+            for batch in [groups] if truth_of_switch(unify, "unify") else [[group] for group in groups]:
                 self._editor.change(batch[0][0], partial(outlined, batch))
 
     @checked_call
@@ -263,7 +264,7 @@ class Schedule:
 
         A platform's `xcel` or `host` is accepted as `dst` too. The whole kernel runs on the device either way.
         """
-        depth = None if fifo_depth == -1 else checked_count(fifo_depth, "a FIFO's depth", 1)
+        depth = None if is_one_of(fifo_depth, [-1]) else checked_count(fifo_depth, "a FIFO's depth", 1)
         with self._editor.primitive("to"):
             for buffer in map(self._editor.buffer, tensor if isinstance(tensor, list | tuple) else [tensor]):
                 if isinstance(dst, PlatformSide):

@@ -18,6 +18,7 @@ from hlsflow.backends.rtl.interface import Core
 from hlsflow.errors import APIError, ToolError
 from hlsflow.sim import verilator
 from hlsflow.sim.harness import HARNESS_FILE, HARNESS_MODULE, Harness
+from hlsflow.support.choices import is_one_of
 from hlsflow.support.templating import render
 from hlsflow.toolchain import process
 from hlsflow.toolchain.cache import write_tree
@@ -56,7 +57,7 @@ class SimulatorCommand:
 
 def prepare(core: Core, harness: Harness | None, simulator: str, folder: Path, waves: Path | None) -> SimulatorCommand:
     """Compile the design, and put in `folder` all that it reads as it runs. With no harness, the core is the top."""
-    if simulator not in SIMULATORS:
+    if not is_one_of(simulator, SIMULATORS):
         raise APIError(f"there is no simulator {simulator!r}", 'Choose "verilator" or "icarus".')
     top = HARNESS_MODULE if harness else core.name
     sources = {HARNESS_FILE: harness.verilog.encode() if harness else _TIMESCALE, CORE_FILE: core.verilog.encode()}

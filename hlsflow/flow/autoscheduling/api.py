@@ -21,6 +21,7 @@ from hlsflow.flow.exploring.progress import status_line
 from hlsflow.flow.options import EstimateOptions, applying
 from hlsflow.schedule import Schedule
 from hlsflow.schedule.schedule import require_unsealed
+from hlsflow.support.choices import checked_switch
 from hlsflow.support.names import comment_text
 from hlsflow.support.recursion import deep_recursion
 
@@ -72,8 +73,7 @@ def autoschedule(
     if not isinstance(schedule, Schedule):
         cause = f"a value of type {type(schedule).__name__} is not a schedule"
         raise APIError(cause, "Pass what hcl.create_schedule(inputs, kernel) returns.")
-    if bank_arguments not in (True, False):
-        raise APIError(f"`bank_arguments` cannot be {bank_arguments!r}", "Give True or False.")
+    checked_switch(bank_arguments, "bank_arguments")
     require_unsealed(schedule)
     with applying(options, EstimateOptions) as chosen:
         goal = Goal.of(chosen.part, {"multipliers": multipliers, "dsps": dsps, "luts": luts, "brams": brams}, interval)

@@ -113,7 +113,7 @@ def stated_values(prepared: Prepared, sizes: Mapping[str, int] | None) -> Known:
             raise APIError(
                 f"the scalar {name} cannot be {number!r}", f"Give a whole number that fits {scalars[name].type}."
             )
-    dims = {name: number for name, number in sizes.items() if name not in numbers} if sizes and numbers else sizes
+    dims = {name: number for name, number in sizes.items() if name not in numbers} if numbers and sizes else sizes
     known = prepared.values_at(sizes_stated(prepared.sizes, dims))
     return known | {scalars[name]: Constant(number) for name, number in numbers.items()}
 

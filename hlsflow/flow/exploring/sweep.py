@@ -28,6 +28,7 @@ from hlsflow.flow.verification.inputs import Inputs
 from hlsflow.frontend.tracer import current
 from hlsflow.schedule import Schedule
 from hlsflow.sim.simulators import SIMULATORS
+from hlsflow.support.choices import is_one_of, truth_of_switch
 from hlsflow.support.self_check import is_self_checking
 
 
@@ -56,11 +57,13 @@ def explore(
     grid = checked_grid(design, space)
     chosen = _checked_options(options)
     _check_executor(executor, workers)
+    verify, synthesize = truth_of_switch(verify, "verify"), truth_of_switch(synthesize, "synthesize")
+    route = truth_of_switch(route, "route")
     if inputs is not None and not verify:
         raise APIError("inputs are given, and an estimate reads none", "Ask to verify as well, or leave them out.")
     is_routed = synthesize and route and chosen.part.nextpnr is not None
     goals = checked_objectives(objectives, synthesize, is_routed)
-    job = Job(design, grid, current().settings, chosen, bool(verify), inputs, bool(synthesize), bool(is_routed))
+    job = Job(design, grid, current().settings, chosen, verify, inputs, synthesize, is_routed)
     kept = Journal(journal, f"{_name_of(design)}({', '.join(grid.axes)})")
     return Exploration(_points(job, executor, workers, kept, progress), goals)
 
@@ -97,7 +100,7 @@ def _checked_options(options: AllOptions) -> Options:
     chosen = checked_options(**options)
     # A worker may not see a device file, and its content decides the figures where its name does not.
     chosen = replace(chosen, device=chosen.part)
-    if chosen.simulator not in SIMULATORS:
+    if not is_one_of(chosen.simulator, SIMULATORS):
         raise APIError(f"there is no simulator {chosen.simulator!r}", f"Choose one of {', '.join(SIMULATORS)}.")
     if not isinstance(chosen.seed, Integral) or chosen.seed < 0:
         raise APIError(f"{chosen.seed!r} is not a seed", "Give an integer that is not negative.")

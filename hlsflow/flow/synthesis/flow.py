@@ -18,6 +18,7 @@ from hlsflow.flow.synthesis.wrapper import surroundings_of
 from hlsflow.flow.synthesis.yosys import Mapped, map_to_cells
 from hlsflow.flow.targets import core_of, lower
 from hlsflow.schedule import Schedule
+from hlsflow.support.choices import checked_switch, truth_of_switch
 from hlsflow.support.recursion import deep_recursion
 
 if TYPE_CHECKING:
@@ -45,7 +46,8 @@ def synthesize(
     """
     if isinstance(seeds, bool) or not isinstance(seeds, int) or seeds < 1:
         raise APIError(f"`seeds` cannot be {seeds!r}", "Give the number of placements to try, such as 3.")
-    if vitis:
+    route = truth_of_switch(route, "route")
+    if checked_switch(vitis, "vitis"):
         options.setdefault("device", _VITIS_DEVICE)
     with applying(options, CompileOptions) as chosen:
         chosen = replace(chosen, name=name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -41,6 +41,7 @@ from hlsflow.ir.statements import Program
 from hlsflow.ir.storage import Buffer, StreamPort
 from hlsflow.schedule import Schedule
 from hlsflow.schedule.live_registers import with_live_arguments_of
+from hlsflow.support.choices import is_one_of
 from hlsflow.support.recursion import deep_recursion
 from hlsflow.support.words import Words, word_bytes
 
@@ -80,8 +81,8 @@ def checked_backends(backends: Sequence[str] | None) -> tuple[str, ...]:
     """In the registry's order. That starts on the CPU, where a schedule's fault can be told from a generator's."""
     if backends is None:
         return tuple(BACKENDS)
-    names = {backends} if isinstance(backends, str) else set(backends)
-    if not names or not names <= BACKENDS.keys():
+    names = list(backends) if isinstance(backends, Iterable) and not isinstance(backends, str) else [backends]
+    if not names or not all(is_one_of(name, BACKENDS) for name in names):
         raise APIError(f"cannot verify on {backends!r}", f"Choose among {', '.join(BACKENDS)}.")
     return tuple(name for name in BACKENDS if name in names)
 

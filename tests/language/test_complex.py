@@ -60,6 +60,20 @@ def test_division_magnitude_and_truth():
 
 
 @pytest.mark.slow
+def test_division_and_magnitude_have_the_textbook_s_bits_on_every_back_end():
+    def quotient(a, b):
+        """Of exact parts. Each is an integer, rounded toward zero."""
+        product, norm = a * b.conjugate(), b.real**2 + b.imag**2
+        return complex(int(product.real / norm), int(product.imag / norm))
+
+    a, b = np.array([100 - 57j, -128 - 128j, 3 + 4j, 127, 0, -77 + 90j]), np.array([3 + 2j, -1j, 2, -5 + 7j, 1, 9 - 4j])
+    s = elementwise([lambda a, b: a / b], [hcl.Complex(hcl.Int(8))] * 2, hcl.Complex(hcl.Int(10)))
+    check(s, [a, b], [np.array([*map(quotient, a, b)])], simulator="icarus")
+    norms = np.float32(A.real**2 + A.imag**2)
+    check(elementwise([abs], [SAMPLE], hcl.Float(32)), [A], [np.sqrt(norms)], simulator="icarus")
+
+
+@pytest.mark.slow
 def test_casts_round_and_saturate_each_part_and_integers_shift():
     small = hcl.Complex(hcl.Int(3))
     rules = [

@@ -149,6 +149,24 @@ def test_an_accumulator_is_as_narrow_as_its_weights_allow_and_never_wraps():
     assert_equals_executor(model, corners, input_dtype=hcl.Int(4))
 
 
+@pytest.mark.slow
+def test_the_standard_s_integer_operators_on_every_back_end():
+    m, random = ModelBuilder(opset=13), np.random.default_rng(0)
+    filters, weights = (random.integers(-100, 100, shape).astype(np.int8) for shape in [(2, 3, 3, 3), (8, 3)])
+    # Scales that are powers of two leave the runtime nothing to round but each result.
+    pixel, weight, feature, score = (F(2.0**-n) for n in (8, 7, 6, 5))
+    low, middle, zero = np.uint8(3), np.uint8(120), np.int8(0)
+    codes = m.QuantizeLinear(m.input(1, 3, 4, 4), pixel, low)
+    features = m.Flatten(m.QLinearConv(codes, pixel, low, filters, weight, zero, feature, middle))
+    scores = m.QLinearMatMul(features, feature, middle, weights, weight, zero, score, middle)
+    model = m.model(m.DequantizeLinear(features, feature, middle), m.DequantizeLinear(scores, score, middle))
+    x = PIXELS[:1, :, :4, :4]
+    results = designed(model, x, backends=["llvm", "csim", "cosim"])
+    for result, wanted in zip(results, runtime_results(model, x), strict=True):
+        assert len(np.unique(wanted)) > 2
+        np.testing.assert_array_equal(F(result), wanted)
+
+
 def test_brevitas_s_clipped_pairs():
     m = ModelBuilder(opset=13)
 

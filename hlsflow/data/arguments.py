@@ -21,7 +21,7 @@ from hlsflow.ir.extents import Sizes, fixed_at, shape_text, sizes_of
 from hlsflow.ir.statements import Program, Stage, Statement, Store
 from hlsflow.ir.storage import SIZE_TYPE, Buffer, StreamPort, TopArgument
 from hlsflow.ir.values import Size
-from hlsflow.support.words import Words, words_from_integers
+from hlsflow.support.words import Words, word_bytes, words_from_integers
 from hlsflow.types import Complex, DType, Float, Struct, integer_type, without_complex
 
 
@@ -47,6 +47,12 @@ class HostParameter:
     def holding(self, words: Words) -> Buffer:
         """The tensor that `words` are the elements of. That of a stream port is as long as they are."""
         return self.buffer.holding(len(words)) if isinstance(self.buffer, StreamPort) else self.buffer
+
+    def zeros(self) -> Words:
+        """What it starts as when it is given nothing. A stream then has no words."""
+        if isinstance(self.buffer, StreamPort):
+            return no_words(self.buffer)
+        return np.zeros((self.buffer.size, word_bytes(self.buffer.dtype.bits)), np.uint8)
 
     def array(self, words: Words) -> Array:
         return Array(words, self.holding(words).shape, self.buffer.dtype)

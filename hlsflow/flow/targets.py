@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
     from hlsflow.backends.rtl.emit.core import WiredDesign
     from hlsflow.backends.rtl.interface import Core
+    from hlsflow.backends.rtl.memories.planning import PortPins
     from hlsflow.sim.cosim import CoSimulation
 
 
@@ -123,10 +124,10 @@ def wired_of(module: Module, options: Options) -> WiredDesign:
     return wired_design(module.mlir, options.name, options.clock_mhz, options.device, options.rewrite_loops)
 
 
-def core_of(module: Module, options: Options) -> Core:
+def core_of(module: Module, options: Options, ram_ports: Mapping[str, Mapping[int, PortPins]] | None = None) -> Core:
     from hlsflow.backends.rtl import generate_core
 
-    return generate_core(module.mlir, options.name, options.clock_mhz, options.device, options.rewrite_loops)
+    return generate_core(module.mlir, options.name, options.clock_mhz, options.device, options.rewrite_loops, ram_ports)
 
 
 def cosimulation(core: Core, options: Options) -> CoSimulation:

@@ -50,7 +50,7 @@ def _plain_helper() -> FrameType | None:
     frame: FrameType | None = sys._getframe()
     while frame and _module_of(frame) in _OVERLOADING:
         frame = frame.f_back
-    helper, between = frame, []
+    helper, between = frame, list[FrameType]()
     if helper is None or is_internal(helper):
         return None
     while frame:

@@ -1,5 +1,6 @@
 """What `autoschedule` promises: the same bits, its budget, its script, and designs near their bounds."""
 
+import pickle
 import random
 import re
 
@@ -238,3 +239,12 @@ def test_a_row_too_long_for_one_pipeline_is_never_estimated(monkeypatch):
     monkeypatch.setattr(search, "measured", measured)
     s = hcl.Schedule(designs.nearest_neighbours().schedule.original)
     assert hcl.autoschedule(s, device="ecp5", clock_mhz=100, bank_arguments=True).estimate.cycles < 1000
+
+
+def test_a_limit_tells_its_kind_whatever_the_tensors_are_called():
+    def kernel(A):
+        return hcl.compute((8,), lambda i: A[i] + A[i + 8] + A[i + 16], "B")
+
+    s = hcl.create_schedule([hcl.placeholder((24,), "recurrence: 1")], kernel)
+    limit = pickle.loads(pickle.dumps(hcl.estimate(s, rewrite_loops=False).loops[0].limit))
+    assert limit.startswith(f"{limit.cause}: each iteration accesses it 3 times") and not limit.is_recurrence

@@ -22,7 +22,7 @@ def design(is_recurrent=True):
             A[i] = A[j] * A[j - 1] * A[j]
 
     schedule = hcl.create_schedule(hcl.placeholder((18,), "A", hcl.UInt(8)), kernel)
-    return wired_design(hcl.lower(schedule).mlir, rewrite_loops=False).design
+    return wired_design(hcl.lower(schedule).mlir, rewrite_loops=False).scheduled
 
 
 @pytest.fixture

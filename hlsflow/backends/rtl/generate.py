@@ -64,4 +64,4 @@ def generate_core(
     from hlsflow.backends.rtl.shell import wrap
 
     wired = wired_design(module, name, clock_mhz, device, rewrite_loops, ram_ports)
-    return wrap(wired.core(), wired.design.control, wired.design.has_continue_bit)
+    return wrap(wired.core(), wired.scheduled.control, wired.scheduled.has_continue_bit)

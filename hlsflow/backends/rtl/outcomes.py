@@ -35,3 +35,16 @@ class AccessEstimate:
     ahead: str | None
     # Why there is no burst, or no larger loop.
     reason: str | None
+
+
+class LoopLimit(str):
+    """What keeps a loop from a smaller II. To the user it is a text, of which `cause` is the first clause."""
+
+    cause: str
+    is_recurrence: bool
+
+    @staticmethod
+    def of(cause: str, detail: str = "", advice: str = "", *, is_recurrence: bool = False) -> LoopLimit:
+        limit = LoopLimit(f"{cause}{detail and ': '}{detail}. {advice}".rstrip())
+        limit.cause, limit.is_recurrence = cause, is_recurrence
+        return limit

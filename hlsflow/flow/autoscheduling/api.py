@@ -163,7 +163,8 @@ def _limits(search: ScheduleSearch, best: MeasuredDesign, bound: CycleBound, goa
     for loop in sorted(loops, key=lambda loop: -(loop.cycles or math.inf))[:8]:
         if loop.cycles is None or loop.cycles >= _LEAST_SHARE * best.cycles:
             trips = "iterations that data decide" if loop.trips is None else f"{loop.trips:,} iterations"
-            limit = loop.limit or next((f"{plan.limit}." for plan, own in planned if own is loop and plan.limit), "")
+            causes = (plan.limit.cause for plan, own in planned if own is loop)
+            limit = loop.limit or next((f"{cause}." for cause in causes if cause), "")
             because = f", because of {limit}" if limit and loop.ii != 1 else "."
             yield f"The loop {loop.name} has {trips} at II {loop.ii}, and a depth of {loop.depth}{because}"
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
+from hlsflow.backends.rtl.outcomes import LoopLimit
 from hlsflow.flow.autoscheduling.allocation import PlanAssignment
 from hlsflow.flow.autoscheduling.pins import ArgumentPins
-from hlsflow.flow.autoscheduling.plans import NestPlan
+from hlsflow.flow.autoscheduling.plans import NestPlan, PlanLimit
 from hlsflow.flow.autoscheduling.realising import (
     realised,
     with_planned_limits,
@@ -61,9 +61,8 @@ class Candidate:
         loops = self.loops(estimate)
 
         def reached(plan: NestPlan) -> NestPlan:
-            if not ((loop := loops.get(plan)) and loop.pipelined and loop.limit and loop.ii and loop.ii > plan.ii):
-                return plan
-            cause, *_ = re.split(r"[:.] ", loop.limit)  # Without its details and its advice.
-            return replace(plan, ii=loop.ii, limit=cause)
+            if (loop := loops.get(plan)) and isinstance(loop.limit, LoopLimit) and loop.ii and loop.ii > plan.ii:
+                return replace(plan, ii=loop.ii, limit=PlanLimit(loop.limit.cause))
+            return plan
 
         return replace(self, allocation=self.allocation._replace(plans=tuple(map(reached, self.allocation.plans))))

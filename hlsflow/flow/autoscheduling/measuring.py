@@ -52,4 +52,6 @@ def measured(schedule: Schedule, script: str, options: Options, by_interval: boo
     time = next((each for each in times if each is not None), None)
     usage = Usage(found.multipliers, found.operators["fadd"], found.dsps, found.luts, found.brams)
     has_tasks = any(isinstance(each, Dataflow) for each in module.program.statements())
-    return MeasuredDesign(script, found, time, None if has_tasks else cycle_cost(design.design), pins_of(design), usage)
+    return MeasuredDesign(
+        script, found, time, None if has_tasks else cycle_cost(design.scheduled), pins_of(design), usage
+    )

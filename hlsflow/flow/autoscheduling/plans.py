@@ -54,6 +54,14 @@ class LocalCopy(NamedTuple):
     usage: Usage
 
 
+class PlanLimit(NamedTuple):
+    """What keeps a plan's II from being lower, or nothing."""
+
+    cause: str = ""
+    # Whether the II is chosen to need fewer operators. The generator would not choose it, so the script must ask.
+    saves_operators: bool = False
+
+
 @record(eq=False)
 class NestPlan:
     nest: LoopNest
@@ -61,8 +69,7 @@ class NestPlan:
     # The loops that are not unrolled fully, outermost first.
     order: Order
     ii: int
-    # What keeps the II from being lower, or nothing.
-    limit: str
+    limit: PlanLimit
     cycles: float
     units: Mapping[UnitCost, int]
     # Everything but the units and the tensors.
@@ -102,7 +109,7 @@ class _Sketch(NamedTuple):
     factors: Factors
     order: Order
     ii: int
-    limit: str
+    limit: PlanLimit
 
 
 class NestPlanner:
@@ -221,16 +228,17 @@ class NestPlanner:
                 counts[work.unit] = counts.get(work.unit, 0) + count * self._profile.copies(work.loops, factors)
         return counts
 
-    def _resource_ii(self, operations: Mapping[UnitCost, int]) -> tuple[int, str]:
+    def _resource_ii(self, operations: Mapping[UnitCost, int]) -> tuple[int, PlanLimit]:
         """The least II at which the shared units are within the budget and the user's limits (ResMII)."""
         budget, total, most = self._goal.budget, unit_usage(operations), max(operations.values(), default=1)
-        ii, limit = 1, ""
+        ii, limit = 1, PlanLimit()
         for name, used, allowed in zip(Usage._fields, total, budget, strict=True):
             if used > allowed * ii:
-                ii, limit = min(math.ceil(used / max(allowed, 0.5)), most), f"the budget of {name}"
+                ii = min(math.ceil(used / max(allowed, 0.5)), most)
+                limit = PlanLimit(f"the budget of {name}", saves_operators=True)
         for unit, count in operations.items():
             if count > ii * max(self.nest.limits.get(unit.kind, count), 1):
-                ii, limit = -(-count // max(self.nest.limits[unit.kind], 1)), f"the limit on {unit.kind}"
+                ii, limit = -(-count // max(self.nest.limits[unit.kind], 1)), PlanLimit(f"the limit on {unit.kind}")
         while len(operations) > 1 and ii < most and not unit_usage(_shared(operations, ii)).fits(budget):
             ii += 1 + ii // 16
         return ii, limit
@@ -240,17 +248,18 @@ class NestPlanner:
         operations = self._operations(factors)
         floor, limit = self._resource_ii(operations)
         if asked := nest.loops[-1].pipeline:
-            floor, limit = max((floor, limit), (asked, "the II that was asked for"))
+            floor, limit = max((floor, limit), (asked, PlanLimit("the II that was asked for")))
         for (stream, loops), count in profile.transfers.items():
-            floor, limit = max((floor, limit), (count * profile.copies(loops, factors), f"the stream {stream.name}"))
+            words = count * profile.copies(loops, factors)
+            floor, limit = max((floor, limit), (words, PlanLimit(f"the stream {stream.name}")))
         # An operation on a shared float unit waits for its turn, which lengthens a recurrence through it.
         waiting = (floor - 1) / 2 if any(unit.kind == "fadd" and count > 1 for unit, count in operations.items()) else 0
-        best: tuple[float, Order, int, str] | None = None
+        best: tuple[float, Order, int, PlanLimit] | None = None
         for order in [self._as_written(factors)] if as_written else self._orders(self._pattern(factors)):
             ii, name = self._dependences.least_ii(order, factors, self._slack + waiting)
             cycles = self._iterations(factors, order) * max(ii, floor)
             if not best or cycles < best[0]:
-                best = (cycles, order, *((ii, f"the recurrence of {name}") if ii > floor else (floor, limit)))
+                best = cycles, order, max(ii, floor), PlanLimit(f"the recurrence of {name}") if ii > floor else limit
             if ii <= floor:
                 break
         assert best
@@ -313,12 +322,12 @@ class NestPlanner:
             worst = max(direct, key=needs.__getitem__, default=None)
             least, why = ii, limit
             if worst and needs[worst] > ii:
-                least, why = needs[worst], f"the {'port' if self._rules.ports(worst.buffer) == 1 else 'ports'} of "
-                why += worst.buffer.name
+                ports = "port" if self._rules.ports(worst.buffer) == 1 else "ports"
+                least, why = needs[worst], PlanLimit(f"the {ports} of {worst.buffer.name}")
             can_relax = self.nest.freedom is not Freedom.NONE and keeps_order(factors, self.nest.trips)
             shares = can_relax and max(self._operations(factors).values(), default=0) > least
             for times in (1, 2, 3, 4) if shares else (1,):
-                reason = why if times == 1 else "sharing its operators"
+                reason = why if times == 1 else PlanLimit("sharing its operators", saves_operators=True)
                 if plan := self._plan(factors, order, least * times, reason, direct, copied):
                     yield plan
 
@@ -367,7 +376,7 @@ class NestPlanner:
         factors: Factors,
         order: Order,
         ii: int,
-        limit: str,
+        limit: PlanLimit,
         direct: Sequence[UnrolledAccesses],
         copied: Sequence[UnrolledAccesses],
     ) -> NestPlan | None:
@@ -396,7 +405,7 @@ class NestPlanner:
         for copy in copies:
             usage = usage.plus(copy.usage)
         figures = _shared(operations, ii), usage, banks, copies
-        plan = NestPlan(nest, factors, order, ii, limit if ii > 1 else "", nest.runs * cycles, *figures)
+        plan = NestPlan(nest, factors, order, ii, limit if ii > 1 else PlanLimit(), nest.runs * cycles, *figures)
         slowdown = self._slowdowns.get(plan.kind, 1)
         return (
             plan if slowdown == 1 else NestPlan(nest, factors, order, ii, plan.limit, plan.cycles * slowdown, *figures)

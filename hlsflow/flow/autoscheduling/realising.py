@@ -57,7 +57,7 @@ def description(plan: NestPlan) -> str:
         for factor, loop in zip(plan.factors, plan.nest.loops, strict=True)
         if factor > 1
     ]
-    pace = "a cycle" if plan.ii == 1 else f"in {plan.ii} cycles, because of {plan.limit}"
+    pace = "a cycle" if plan.ii == 1 else f"in {plan.ii} cycles, because of {plan.limit.cause}"
     whole = (
         "one iteration" if unrolled_copies(plan.nest.loops[-1].body) == 1 else "one iteration, with its inner loops,"
     )
@@ -71,7 +71,7 @@ class _NestWriter:
     def write(self, overlaps_copies: bool) -> None:
         script, plan, nest = self._script, self._plan, self._nest
         is_plain = unrolled_copies(nest.loops[-1].body) == 1
-        if plan.is_as_written and is_plain and not plan.limit.startswith(("sharing", "the budget")):
+        if plan.is_as_written and is_plain and not plan.limit.saves_operators:
             return
         script.paragraph(f"{title_of(script, plan)}: {description(plan)}.")
         stage, known = script.stage(nest.key), _lineage(script)

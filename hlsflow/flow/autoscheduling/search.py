@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hlsflow.analysis.operator_usage import possible_kinds
+from hlsflow.backends.rtl.outcomes import LoopLimit
 from hlsflow.devices.device import Device
 from hlsflow.errors import HCLError, HCLNotImplementedError, ScheduleError
 from hlsflow.flow.autoscheduling.allocation import PlanAssignment
@@ -253,7 +254,8 @@ class ScheduleSearch:
         for plan, loop in candidate.loops(design.estimate).items():
             if loop.ii and loop.ii > plan.ii:
                 explained += plan.cycles * (loop.ii / plan.ii - 1)
-                self._slow_down(structure, plan, loop.ii / plan.ii, "recurrence" in (loop.limit or "")[:60])
+                is_recurrence = isinstance(loop.limit, LoopLimit) and loop.limit.is_recurrence
+                self._slow_down(structure, plan, loop.ii / plan.ii, is_recurrence)
         ratio = design.cycles / (allocation.cycles + explained)
         misses_interval = self._goal.interval is not None and design.cycles > self._goal.interval
         if not explained or (ratio > 1 + _TOLERANCE) or misses_interval:

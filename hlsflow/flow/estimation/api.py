@@ -69,9 +69,9 @@ def estimate_of(
 
         return modelled or DesignArea(design)
 
-    instances, part = list(design.instances()), design.design.device.part
+    instances, part = list(design.instances()), design.scheduled.device.part
     check_latency(memory_latency)
-    known = stated_values(design.design.prepared, sizes)
+    known = stated_values(design.scheduled.prepared, sizes)
     counts = dict.fromkeys(instances, 0)
     for wired in instances:
         counts[wired] += 1
@@ -79,23 +79,25 @@ def estimate_of(
     plans = (plan for wired in counts for plan in wired.module.loops if not plan.is_implicit)
     loops = (loop for function in functions for loop in function.loops)
     # The shells around an AXI master and a register file take cycles that their buses decide.
-    is_on_a_bus = design.design.prepared.has_axi_arguments
-    interval = run_interval(design.design, known)
-    is_one_run = design.design.control in ("ap_ctrl_hs", "ap_ctrl_chain") and not design.design.prepared.overlap.loops
+    is_on_a_bus = design.scheduled.prepared.has_axi_arguments
+    interval = run_interval(design.scheduled, known)
+    is_one_run = (
+        design.scheduled.control in ("ap_ctrl_hs", "ap_ctrl_chain") and not design.scheduled.prepared.overlap.loops
+    )
     cycles = functions[0].cycles if is_one_run and not is_on_a_bus else None
-    if design.design.prepared.overlap.is_on_wires:
-        cycles = wired_run_cycles(design.design, known)
+    if design.scheduled.prepared.overlap.is_on_wires:
+        cycles = wired_run_cycles(design.scheduled, known)
     result = Estimate(
         cycles,
         tuple(loop for loop, plan in zip(loops, plans, strict=True) if plan.is_innermost),
         functions,
-        sum(wired.module.function in design.design.library.multipliers for wired in instances),
+        sum(wired.module.function in design.scheduled.library.multipliers for wired in instances),
         tuple(memory for wired in instances for memory in _memories(wired)),
         tuple(design.rewrites),
         interval.cycles,
         interval.limit,
-        expected_cycles(design.design, known, memory_latency) if cycles is None else cycles,
-        tuple(design.design.prepared.external.accesses),
+        expected_cycles(design.scheduled, known, memory_latency) if cycles is None else cycles,
+        tuple(design.scheduled.prepared.external.accesses),
         externs=tuple(_externs(instances)),
         **_deferred(lambda: area().total, part),
     )

@@ -8,13 +8,13 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from hlsflow.backends.rtl import generate_core
 from hlsflow.backends.rtl.interface import Core
 from hlsflow.backends.rtl.memories.planning import PortPins
 from hlsflow.errors import Location, PerformanceWarning, VitisWarning, warn
 from hlsflow.flow.exporting.folder import MANIFEST
 from hlsflow.flow.options import Options
-from hlsflow.flow.targets import Module
+from hlsflow.flow.targets import Module, core_of
+from hlsflow.ir.externs import VerilogFile
 
 # Source locations, and the mark of a scheduled loop, which the first version of the MLIR text lacks.
 _NOT_THE_DESIGN = re.compile(r"^#loc.*\n| loc\((?:#loc\d*|unknown|\".*?\":\d+:\d+)\)|, hls\.scheduled\b", re.MULTILINE)
@@ -35,7 +35,7 @@ def with_ports_kept(core: Core, module: Module, options: Options, folder: Path) 
         return core
     if _NOT_THE_DESIGN.sub("", mlir) != _NOT_THE_DESIGN.sub("", str(module)):
         return core
-    kept = generate_core(module.mlir, options.name, options.clock_mhz, options.device, options.rewrite_loops, earlier)
+    kept = core_of(module, options, earlier)
     rams, location = ", ".join(name for name in own if own[name] != earlier[name]), module.program.top.location
     if _ram_ports(kept.verilog, kept.name) != earlier:
         warn(PerformanceWarning, f"the RAM ports of {rams} in {folder} cannot be kept, so rewire them.", location)
@@ -61,9 +61,11 @@ def warn_of_renamed_bundles(kernel: str, earlier: Path, at: Location) -> None:
 
 
 def _ram_ports(verilog: str, top: str) -> dict[str, dict[int, PortPins]]:
-    """Of the module `top`, as we write it: by the stem of each RAM's pins, its ports."""
-    header = re.search(rf"^module {re.escape(top)} \((.*?)^\);", verilog, re.MULTILINE | re.DOTALL)
-    pins = set(re.findall(r"\w+", re.sub("//.*", "", header[1]))) if header else set()
+    """Of the module `top`: by the stem of each RAM's pins, its ports."""
+    from hlsflow.lowering.externs.elaboration import elaborated  # Unlike a simulator's parser, it needs no tool.
+
+    modules = elaborated((VerilogFile(f"{top}.v", "source", verilog.encode()),), ((top, ()),)).ports
+    pins = {pin.name for _, own, _ in modules for pin in own}
     ports: dict[str, dict[int, PortPins]] = {}
     for found in filter(None, (re.fullmatch(r"(\w+)_ce(\d)", pin) for pin in sorted(pins))):
         stem, number = found.groups()

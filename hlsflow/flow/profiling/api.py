@@ -13,7 +13,6 @@ import numpy as np
 from hlsflow.analysis.effects import effects_of
 from hlsflow.backends.cpu import compile_module
 from hlsflow.backends.runner import discard
-from hlsflow.backends.stream_ends import no_words
 from hlsflow.data.arguments import HostParameter, parameters_of, size_words, sizes_of_arrays, words_for
 from hlsflow.data.sizes import sizes_stated
 from hlsflow.errors import APIError, Location
@@ -29,10 +28,10 @@ from hlsflow.ir.encoding import decode
 from hlsflow.ir.extents import Sizes, sizes_of
 from hlsflow.ir.passes import after_pass
 from hlsflow.ir.statements import Declare, Program, walk
-from hlsflow.ir.storage import Buffer, StreamPort
+from hlsflow.ir.storage import Buffer
 from hlsflow.schedule import Schedule
 from hlsflow.support.recursion import deep_recursion
-from hlsflow.support.words import Words, word_bytes, words_from_integers
+from hlsflow.support.words import Words, words_from_integers
 from hlsflow.types import DType, Struct, leaf_fields
 
 CallInputs = Sequence[object] | Mapping[str, object]
@@ -81,15 +80,8 @@ def _words_of_call(parameters: Sequence[HostParameter], inputs: CallInputs, stat
         if size not in sizes:
             raise APIError(f"no input tells the size {size.name}", f"Give it as sizes={{{size.name!r}: 100}}.")
     sized = [parameter.at(sizes) for parameter in parameters]
-    words = [words_for(p, values[n]).copy() if n in values else _zeros(p) for n, p in enumerate(sized)]
+    words = [words_for(p, values[n]).copy() if n in values else p.zeros() for n, p in enumerate(sized)]
     return words + size_words(parameters, sizes)
-
-
-def _zeros(parameter: HostParameter) -> Words:
-    buffer = parameter.buffer
-    if isinstance(buffer, StreamPort):
-        return no_words(buffer)
-    return np.zeros((buffer.size, word_bytes(buffer.dtype.bits)), np.uint8)
 
 
 class _GivenRanges:

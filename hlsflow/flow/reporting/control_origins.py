@@ -40,9 +40,8 @@ class ControlOrigins:
         for plan, states in zip(module.loops, loop_states(module), strict=True):
             for state in states:
                 around[state] += (by_key[key] for key in plan.keys if key in by_key and not plan.is_implicit)
-        origins = {}
+        origins: dict[str, list[Location]] = {}
         for cell, state in wired.netlist.controls.items():
-            assert isinstance(state, State)
             loops = around[state][::-1]
             primitives = (at for loop in loops for at in self._primitives.get(_name(loop), ()))
             places = list(dict.fromkeys([*_own_lines(state), *(loop.location for loop in loops), *primitives]))

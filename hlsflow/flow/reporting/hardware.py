@@ -66,7 +66,7 @@ class Hardware:
     def __init__(self, schedule: Schedule, module: Module, options: Options) -> None:
         self._schedule, self._made_by = schedule, StorageOrigins(storage_directives(schedule))
         self._wired = wired_of(module, options)
-        self._library, self._sizes = self._wired.design.library, options.sizes
+        self._library, self._sizes = self._wired.scheduled.library, options.sizes
         self._instances = Counter(self._wired.instances())
         self._own_modules: dict[fsm.ScheduledFunction, Wired] = {}
         for wired in self._instances:
@@ -74,10 +74,10 @@ class Hardware:
                 self._own_modules.setdefault(wired.module, wired)
         self._area = DesignArea(self._wired)
         self.estimate = estimate_of(self._wired, options.sizes, options.memory_latency, self._area)
-        self.size_names = [size.name for size in self._wired.design.prepared.sizes]
-        self.is_free_running = self._wired.design.is_free_running
+        self.size_names = [size.name for size in self._wired.scheduled.prepared.sizes]
+        self.is_free_running = self._wired.scheduled.is_free_running
         self._bare = self._wired.core()
-        self.core: Core = wrap(self._bare, self._wired.design.control, self._wired.design.has_continue_bit)
+        self.core: Core = wrap(self._bare, self._wired.scheduled.control, self._wired.scheduled.has_continue_bit)
         # The top function's module is the last of the bare core's, and a shell renames it.
         self._inner_name = MODULE_HEADER.findall(self.core.verilog)[len(MODULE_HEADER.findall(self._bare.verilog)) - 1]
 
@@ -129,7 +129,7 @@ class Hardware:
     def _loop_anchors(self) -> dict[fsm.ScheduledFunction, list[Anchor]]:
         """For the loops of each module, in their order."""
         namesakes: dict[tuple[str, Location], dict[tuple[Function, int], None]] = defaultdict(dict)
-        order = {function: n for n, function in enumerate(self._wired.design.prepared.program.functions)}
+        order = {function: n for n, function in enumerate(self._wired.scheduled.prepared.program.functions)}
         for module in sorted(self._own_modules, key=lambda module: order.get(module.function, -1)):
             for position, plan in enumerate(module.loops):
                 namesakes[plan.name, plan.location][module.function, position] = None
@@ -171,7 +171,7 @@ class Hardware:
 
     @cached_property
     def _breakdown(self) -> CycleBreakdown:
-        design = self._wired.design
+        design = self._wired.scheduled
         return cycle_breakdown(design, stated_values(design.prepared, self._sizes), self.estimate.functions[0].cycles)
 
     @cached_property

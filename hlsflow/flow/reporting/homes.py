@@ -27,7 +27,7 @@ class Homes:
     def __init__(self, design: WiredDesign, estimate: Estimate) -> None:
         self._rows = {name: family.name for family, names in memory_families(estimate) for name in names}
         self._homes: dict[ScheduledFunction, dict[_Storage, dict[str, None]]] = defaultdict(dict)
-        parts = design.design.prepared.parts
+        parts = design.scheduled.prepared.parts
         self._place(design.top, {part.storage: (argument.name,) for argument in parts for part in parts[argument]})
 
     def _place(self, wired: Wired, given: dict[_Storage, tuple[str, ...]]) -> None:

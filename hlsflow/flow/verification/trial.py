@@ -14,7 +14,7 @@ import numpy as np
 from hlsflow.backends.cpu import compile_module
 from hlsflow.backends.polling import PollRecord
 from hlsflow.backends.runner import ReplayingRunner, Runner, RunStatistics, Sink, discard, to_stdout
-from hlsflow.backends.stream_ends import InputLengthError, no_words
+from hlsflow.backends.stream_ends import InputLengthError
 from hlsflow.data.arguments import parameters_of, size_words, words_for
 from hlsflow.data.arrays import Array
 from hlsflow.data.sizes import sizes_stated
@@ -43,7 +43,7 @@ from hlsflow.schedule import Schedule
 from hlsflow.schedule.live_registers import with_live_arguments_of
 from hlsflow.support.choices import is_one_of
 from hlsflow.support.recursion import deep_recursion
-from hlsflow.support.words import Words, word_bytes
+from hlsflow.support.words import Words
 
 # The words that are drawn for an input port at first, and at most if a run wants more.
 _DRAWN_WORDS, _MAX_DRAWN_WORDS = 256, 1 << 24
@@ -338,11 +338,10 @@ class Trial:
         if isinstance(buffer, StreamPort):
             if parameter in self.drawn:
                 return draw_stream(buffer.dtype, _DRAWN_WORDS, random, extreme_floats=extreme_floats)
-            return no_words(buffer)
         # Noise in a tensor that is to be filled exposes a back end that leaves a zero unwritten.
-        if parameter.filled or parameter in self.drawn:
+        elif parameter.filled or parameter in self.drawn:
             return draw(buffer.dtype, buffer.size, random, extreme_floats=extreme_floats)
-        return np.zeros((buffer.size, word_bytes(buffer.dtype.bits)), np.uint8)
+        return parameter.zeros()
 
     def _compare(
         self, backend: str, runner: Runner, golden: _GoldenRun, replayer: Callable[[], ReplayingRunner], prints: bool

@@ -48,8 +48,8 @@ class DesignArea:
 
     def __init__(self, design: WiredDesign) -> None:
         self._design, bare = design, design.core()
-        core = wrap(bare, design.design.control, design.design.has_continue_bit)
-        part = design.design.device.part
+        core = wrap(bare, design.scheduled.control, design.scheduled.has_continue_bit)
+        part = design.scheduled.device.part
         weights = calibration_of(part).weights
         self._nets: dict[_Path, dict[str, Amounts]] = defaultdict(dict)
         for (path, name), features in features_by_net(core.verilog, core.name, part).items():

@@ -17,7 +17,7 @@ _FIFO_CONTROL = 100
 
 def plainly_fits(design: WiredDesign) -> bool:
     """Bus adapters are written from templates, so only the model can count them."""
-    scheduled = design.design
+    scheduled = design.scheduled
     if scheduled.control != "ap_ctrl_hs" or scheduled.prepared.has_axi_arguments:
         return False
     most, capacity = area_ceiling(design), scheduled.device.part.capacity
@@ -26,7 +26,7 @@ def plainly_fits(design: WiredDesign) -> bool:
 
 def area_ceiling(design: WiredDesign) -> Counter[str]:
     """Of the core, if no logic were shared, folded or packed."""
-    total, part = Counter[str](), design.design.device.part
+    total, part = Counter[str](), design.scheduled.device.part
     for wired, copies in Counter(design.instances()).items():
         own, cells = Counter[str](), list(wired.netlist.cells())
         signals = [signal for cell in cells for signal in cell.inputs()]

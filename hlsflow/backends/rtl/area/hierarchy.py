@@ -20,7 +20,7 @@ OPERATOR_KINDS = ("mul", "div", "fadd", "fmul", "fdiv", "fsqrt")
 def operator_kind(wired: Wired, design: WiredDesign) -> str | None:
     function = wired.module.function
     stem = re.split(r"[\d_]", function.name)[0]
-    return stem if function in design.design.library.units and stem in OPERATOR_KINDS else None
+    return stem if function in design.scheduled.library.units and stem in OPERATOR_KINDS else None
 
 
 def nets_by_state(wired: Wired) -> dict[State, list[str]]:

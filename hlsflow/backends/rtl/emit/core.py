@@ -49,7 +49,7 @@ from hlsflow.support.templating import render
 
 class WiredDesign:
     def __init__(self, design: ScheduledDesign, name: str, rewrites: Sequence[RewriteEstimate] = ()) -> None:
-        self.design, self.rewrites = design, rewrites
+        self.scheduled, self.rewrites = design, rewrites
         self._user_verilog = design.prepared.program.user_verilog
         self._module_names = Namespace(RESERVED)
         self._module_names.avoid(self._user_verilog.modules)
@@ -107,15 +107,15 @@ class WiredDesign:
         return self._wired[module, can_be_held]
 
     def _fifo_module(self, stream: Stream) -> tuple[str, MemoryMapping]:
-        mapping = map_fifo(self.design.device.part, stream.depth, stream.dtype.bits)
-        ahead = words_ahead(self.design.device, stream.depth, mapping)
+        mapping = map_fifo(self.scheduled.device.part, stream.depth, stream.dtype.bits)
+        ahead = words_ahead(self.scheduled.device, stream.depth, mapping)
         if (key := (mapping.attribute, ahead)) not in self._fifo_modules:
             name = f"{self.name}_{'deep_' * bool(ahead)}fifo_in_{mapping.style}"
             self._fifo_modules[key] = self._module_names.claim(name)
         return self._fifo_modules[key], mapping
 
     def _top_names(self, netlist: Netlist) -> TopNames:
-        prepared = self.design.prepared
+        prepared = self.scheduled.prepared
         stems: dict[Buffer | Stream, str] = {}
         outputs = {*prepared.outputs, *(each for loop in prepared.overlap.loops for each in loop.given)}
         for parts in prepared.parts.values():
@@ -140,7 +140,7 @@ class WiredDesign:
         ends = (end for channel in prepared.external.channels for end in channel.ends)
         stems.update((end, netlist.claim_ports(end.name, FIFO_SUFFIXES)) for end in ends)
         names = {variable: self._scalar_inputs[register] for register, variable in prepared.inputs.items()}
-        arguments = [names[parameter] for parameter in value_parameters(self.design.top.function)]
+        arguments = [names[parameter] for parameter in value_parameters(self.scheduled.top.function)]
         return TopNames(stems, arguments, [self._scalar_outputs[register] for register in prepared.outputs])
 
     def instances(self) -> Iterator[Wired]:
@@ -156,11 +156,11 @@ class WiredDesign:
         for (bank, number), port in self.top.rams.items():
             own = {number: PortPins(port.read_data is not None, port.write_data is not None)}
             ports[bank] |= instead.get(port.enable.removesuffix(f"_ce{number}"), own)
-        parts = self.design.prepared.parts.items()
+        parts = self.scheduled.prepared.parts.items()
         return {ram: [ports[bank.storage] for bank in banks] for ram, banks in parts if isinstance(ram, Buffer)}
 
     def core(self) -> Core:
-        device = self.design.device
+        device = self.scheduled.device
         used = {cell.module for w in self._modules() for cell in w.netlist.cells() if isinstance(cell, Submodule)}
         modules = [
             render("rtl/fifo.v.j2", name=name, attribute=attribute, words_ahead=ahead)
@@ -168,30 +168,32 @@ class WiredDesign:
             if name in used
         ]
         modules += (wired.verilog or print_verilog(wired.netlist) for wired in self._modules())
-        source = comment_text(self.design.top.function.location.brief)
+        source = comment_text(self.scheduled.top.function.location.brief)
         user = self._user_verilog
         verilog = render("rtl/design.v.j2", name=self.name, source=source, device=device, modules=modules, user=user)
         dump("rtl.emit", lambda: verilog, ".v")
-        arguments = tuple(self._argument(buffer, parts) for buffer, parts in self.design.prepared.parts.items())
+        arguments = tuple(self._argument(buffer, parts) for buffer, parts in self.scheduled.prepared.parts.items())
         prints, probes = tuple(self._commons.prints), probes_of(self.top.watch, arguments)
-        core = Core(self.name, verilog, arguments, prints, probes, is_free_running=self.design.is_free_running)
+        core = Core(self.name, verilog, arguments, prints, probes, is_free_running=self.scheduled.is_free_running)
         adapters = tuple(wired.netlist.name for wired in self._modules() if wired.module.function.extern)
         core = replace(core.with_user_verilog(user), extern_adapters=adapters)
-        prepared, names = self.design.prepared, self._scalar_inputs
+        prepared, names = self.scheduled.prepared, self._scalar_inputs
         links = shell_links(self.top, self.instances(), prepared, names)
         return replace(core, live=live_tensors(prepared, names), links=links, may_idle=prepared.overlap.may_idle)
 
     def _argument(self, buffer: TopArgument, parts: tuple[ArgumentBank, ...]) -> Argument:
         top, inputs = self.top, {net.name for net in self.top.netlist.inputs}
         if is_external(array := parts[0].storage):
-            own = (channel for channel in self.design.prepared.external.channels if channel.array is array)
+            own = (channel for channel in self.scheduled.prepared.external.channels if channel.array is array)
             return Argument(buffer, channels=tuple(map(self._channel, own)), stem=self._master_stems[array])
         if ends := [top.fifos.get(part.storage, (None, None)) for part in parts if isinstance(part.storage, Stream)]:
             return Argument(buffer, stream_in=ends[0][0], stream_out=ends[-1][1])
         for stream, (sample, _) in top.fifos.items():
             if isinstance(stream, ShellStream) and stream.register and sample and sample.data in inputs:
                 inputs.update([] if stream.register.is_live else [self._scalar_inputs[stream.register]])
-        inputs.update(self._scalar_inputs[each] for loop in self.design.prepared.overlap.loops for each in loop.taken)
+        inputs.update(
+            self._scalar_inputs[each] for loop in self.scheduled.prepared.overlap.loops for each in loop.taken
+        )
         banks: list[MemoryBank | ScalarBank] = []
         for part in parts:
             bank = part.storage

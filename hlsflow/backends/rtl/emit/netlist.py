@@ -9,6 +9,7 @@ from dataclasses import field
 from graphlib import CycleError, TopologicalSorter
 from typing import TypeVar
 
+from hlsflow.backends.rtl.control.fsm import State
 from hlsflow.backends.rtl.emit.cells import Cell, Displays, Memory, Register, Wire
 from hlsflow.backends.rtl.emit.signals import (
     HIGH,
@@ -58,7 +59,7 @@ class Netlist:
         # The storage that a cell holds, or the calls that an instance serves. It leads from the Verilog to the Python.
         self.implements: dict[Cell, list[object]] = defaultdict(list)
         # Likewise, the FSM state that a go, a valid bit or an enable controls.
-        self.controls: dict[Cell, object] = {}
+        self.controls: dict[Cell, State] = {}
         self._current = self.section("")
         # The bits that nothing reads, and the net that takes them so that a linter does not ask.
         self.unread: list[Signal] = []

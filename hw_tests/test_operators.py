@@ -213,6 +213,25 @@ def test_a_large_design_has_more_stages_at_the_same_ii(monkeypatch):
     assert depth() > stages
 
 
+@pytest.mark.slow
+def test_float64_units_have_more_stages_unless_a_recurrence_needs_them(monkeypatch):
+    def product(A):
+        total = hcl.scalar(1, "total", A.dtype)
+        with hcl.for_(0, 8) as i:
+            total.v *= A[i]
+        return total
+
+    def measured():
+        recurrence = hcl.create_schedule([hcl.placeholder((8,), "A", hcl.Float(64))], product)
+        squares = [elementwise(lambda x: x * x + x, dtype, result=dtype)[0] for dtype in (hcl.Float(32), hcl.Float(64))]
+        return intervals(hcl.estimate(recurrence)), *(hcl.estimate(s).loops[0].depth for s in squares)
+
+    interval, narrow, wide = measured()
+    monkeypatch.setattr(congestion, "_WIDE_UNIT_LOSSES", {})
+    without = measured()
+    assert without[:2] == (interval, narrow) and without[2] < wide
+
+
 @pytest.mark.parametrize(
     "device, clock_mhz, ii", [(ZYNQ, 200, 1), ("ice40", 50, 1), pytest.param("ice40", 100, 3, marks=pytest.mark.slow)]
 )

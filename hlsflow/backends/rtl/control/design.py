@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from hlsflow.analysis.effects import effects_of
-from hlsflow.backends.rtl.control.congestion import derated
+from hlsflow.backends.rtl.control.congestion import derated, derated_for_unit, has_wide_units
 from hlsflow.backends.rtl.control.externs import scheduled_extern
 from hlsflow.backends.rtl.control.fsm import PipelineState, ScheduledFunction
 from hlsflow.backends.rtl.control.fsm_construction import Sequencer
@@ -61,12 +61,18 @@ class _Setting:
     """What a function's schedule depends on in its caller."""
 
     device: Device
+    # Whether its float64 units get their own margin.
+    derates_units: bool
     single_ported: frozenset[Buffer] = frozenset()
     # Its shares of the user's limits.
     allowances: tuple[tuple[OperatorKind, int], ...] = ()
 
     def of_callee(self, callee: Function, single_ported: frozenset[Buffer], sharing: Sharing) -> _Setting:
-        return _Setting(self.device, single_ported, tuple(sharing.allowances.get(callee, {}).items()))
+        return replace(self, single_ported=single_ported, allowances=tuple(sharing.allowances.get(callee, {}).items()))
+
+    def with_only(self, device: Device) -> _Setting:
+        """With no margin but that which `device` has."""
+        return replace(self, device=device, derates_units=False)
 
 
 class ScheduledDesign:
@@ -109,10 +115,11 @@ class ScheduledDesign:
             isinstance(s, Get | Put | Poll) or (isinstance(s, Loop) and s.interlocks)
             for s in self.prepared.program.statements()
         )
-        self.top = self._with_handshake(self.prepared.program.top, _Setting(device))
+        setting = _Setting(device, has_wide_units(self.prepared.program))
+        self.top = self._with_handshake(self.prepared.program.top, setting)
         if crowded := derated(device, self.top):
             self._handshaken.clear()
-            self.top = self._with_handshake(self.prepared.program.top, _Setting(crowded))
+            self.top = self._with_handshake(self.prepared.program.top, replace(setting, device=crowded))
 
     def announce(self) -> None:
         """Warn of what falls short, and dump the pipelines: for the one form of a program that is built."""
@@ -218,8 +225,8 @@ class ScheduledDesign:
         while left:
             units: dict[Unit, ScheduledFunction] = {}
             planner = self._planner(function, setting, sharing, units)
-            if setting.device is not self.device:
-                local = self._planner(function, replace(setting, device=self.device), sharing, units)
+            if setting != (plain := setting.with_only(self.device)):
+                local = self._planner(function, plain, sharing, units)
                 planner = replace(planner, without_margin=local)
             module = build(planner, sharing)
             module.units = units
@@ -243,7 +250,10 @@ class ScheduledDesign:
             narrow = frozenset(parameter for parameter, buffer in call.buffers.items() if buffer in single_ported)
             own = setting.of_callee(call.function, narrow, sharing)
             if call.function in sharing.without_margin:
-                own = replace(own, device=self.device)
+                own = own.with_only(self.device)
+            elif own.derates_units and call.function in self.library.units:
+                alone = derated_for_unit(self.device, call.function, self.library.kinds.get(call.function))
+                own = own.with_only(min(own.device, alone, key=lambda device: device.budget))
             module = self._behind(sharing.multiplexers.get(call.function, 0), call.function, own)
             assert module.unit
             units[module.unit] = module

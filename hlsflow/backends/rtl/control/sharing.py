@@ -23,7 +23,7 @@ class Sharing:
     # Under the user's limits: the most instances of a function, and the most operators in each instance of a callee.
     quotas: Mapping[tuple[str, OperatorKind, Function], int] = field(default_factory=dict)
     allowances: Mapping[Function, Mapping[OperatorKind, int]] = field(default_factory=dict)
-    # The units that a recurrence needs without the margin of a large design. Other loops then share those.
+    # The units that a recurrence needs without a margin for long wires. Other loops then share those.
     without_margin: frozenset[Function] = frozenset()
 
 

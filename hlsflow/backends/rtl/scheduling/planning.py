@@ -40,7 +40,7 @@ _LEAST_GAIN_OF_MORE_ADDERS = 0.25
 class Planner:
     context: SchedulingContext
     legalise: Callable[[Graph, GraphForm], Graph]
-    # In a large design, the planner that allows nothing for long wires.
+    # Where there is a margin, the planner that allows nothing for long wires.
     without_margin: Planner | None = None
     # What the user asks of the operators in the code at hand.
     operators: OperatorPolicy = NO_POLICY

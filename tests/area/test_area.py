@@ -55,6 +55,17 @@ def test_the_estimate_is_near_what_yosys_counts(device, bus):
     assert estimated.ffs == pytest.approx(counted.ffs, rel=0.15)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("device", ["xc7", "xcup"])
+def test_a_buffer_of_a_master_is_in_the_ram_that_yosys_chooses(device):
+    """Its arrays have no attribute. 64 words are a LUT RAM on AMD's parts, and 256 are block RAMs."""
+    a, b = (hcl.placeholder((1024,), name, hcl.UInt(128)) for name in "ab")
+    s = hcl.create_schedule([a, b], lambda a, b: hcl.compute(a.shape, lambda i: a[i] ^ b[i], "c", a.dtype))
+    s.interface(a, "m_axi", outstanding=4)
+    s.interface(b, "m_axi", outstanding=16)
+    assert hcl.estimate(s, device=device).brams == synthesized(s, device=device).brams == 4
+
+
 def synthesized(s, **options):
     return hcl.synthesize(s, route=False, **options)
 

@@ -8,6 +8,7 @@ from dataclasses import field, replace
 from functools import cache
 from importlib.resources import files
 
+from hlsflow.backends.rtl.memories.mapping import LUT_RAM_BITS_PER_COST
 from hlsflow.devices.part import Part
 from hlsflow.support.records import record
 
@@ -28,6 +29,8 @@ class Calibration:
     half_dsp_bits: int = 0
     # A table that is written as logic becomes a ROM if it fills each block RAM with more bits than this.
     rom_bits: int = 2048
+    # How cheap synthesis takes LUT RAM to be, where an array has no attribute to choose its primitive.
+    lutram_bits_per_cost: int = LUT_RAM_BITS_PER_COST
     # The LUTs that each feature stands for.
     weights: Mapping[str, float] = field(default_factory=dict)
 
@@ -37,8 +40,8 @@ _RULES = {
     "ecp5": Calibration(shortest_chain=5),
     "ice40": Calibration(dsp_input_registers=1, rom_bits=1024),
     "gowin": Calibration(half_dsp_bits=9),
-    "xc7": replace(_AMD, dsp_input_registers=2),
-    "xcup": _AMD,
+    "xc7": replace(_AMD, dsp_input_registers=2, lutram_bits_per_cost=24),
+    "xcup": replace(_AMD, lutram_bits_per_cost=28),
 }
 
 

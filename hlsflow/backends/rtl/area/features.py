@@ -79,7 +79,7 @@ class _Mapper:
         variable, writers = array.variable, [address for enable, address, _ in array.writes if enable]
         ports = (Counter(map(tuple, writers)) | Counter(tuple(read.address) for read in reads)).total()
         demand = MemoryDemand(variable.words, width, ports, len(reads), len(writers))
-        mapping = map_memory(self._part, demand, self._style(variable.style))
+        mapping = map_memory(self._part, demand, self._style(variable.style), self._calibration.lutram_bits_per_cost)
         features = self.features[variable.number]
         features["brams"] += mapping.brams
         features["urams"] += mapping.urams

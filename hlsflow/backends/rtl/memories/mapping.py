@@ -22,7 +22,7 @@ _SHALLOWEST_FIFO_IN_BLOCK_RAM = 5
 
 # Costs are in flip-flops, and follow Yosys's own choice for an ECP5.
 _BLOCK_COST = 128
-_LUT_RAM_BITS_PER_COST = 16
+LUT_RAM_BITS_PER_COST = 16
 _MULTIPLEXER_COST = 0.5
 _READ_REGISTER_COST = 6
 
@@ -69,10 +69,15 @@ class MemoryMapping:
         return self.style in ("bram", "uram")
 
 
-def map_memory(part: Part, demand: MemoryDemand, style: StorageResource | None = None) -> MemoryMapping:
+def map_memory(
+    part: Part,
+    demand: MemoryDemand,
+    style: StorageResource | None = None,
+    lutram_bits_per_cost: int = LUT_RAM_BITS_PER_COST,
+) -> MemoryMapping:
     """The cheapest mapping, of `style` if there is one. An UltraRAM is used only on request."""
     styles: tuple[StorageResource, ...] = (style,) if style else ("registers", "lutram", "bram")
-    options = [option for each in styles for option in _options(part, demand, each)]
+    options = [option for each in styles for option in _options(part, demand, each, lutram_bits_per_cost)]
     assert options, f"the schedule uses ports that no {style} has: {demand}"
     return min(options, key=lambda option: option[0])[1]
 
@@ -101,15 +106,19 @@ def most_writers(ram: Ram) -> int:
     return 2 if ram.true_dual_port else 1
 
 
-def _options(part: Part, demand: MemoryDemand, style: StorageResource) -> Iterator[tuple[float, MemoryMapping]]:
+def _options(
+    part: Part, demand: MemoryDemand, style: StorageResource, lutram_bits_per_cost: int = LUT_RAM_BITS_PER_COST
+) -> Iterator[tuple[float, MemoryMapping]]:
     if style == "registers":
         bits = demand.words * demand.width
         yield bits, MemoryMapping(style, "registers", bits, demand.words)
     elif ram := part.ram(style):
-        yield from _tilings(ram, style, demand)
+        yield from _tilings(ram, style, demand, lutram_bits_per_cost)
 
 
-def _tilings(ram: Ram, kind: RamKind, demand: MemoryDemand) -> Iterator[tuple[float, MemoryMapping]]:
+def _tilings(
+    ram: Ram, kind: RamKind, demand: MemoryDemand, lutram_bits_per_cost: int
+) -> Iterator[tuple[float, MemoryMapping]]:
     """Each shape of each mode that has the ports, with its cost."""
     preferred: tuple[ReadDuringWrite, ...] = ("no_change", "old", "new")
     own: ReadDuringWrite = next((behaviour for behaviour in preferred if behaviour in ram.read_during_write), "old")
@@ -123,7 +132,7 @@ def _tilings(ram: Ram, kind: RamKind, demand: MemoryDemand) -> Iterator[tuple[fl
         for depth, width in shapes:
             rows = -(-demand.words // depth)
             cells = copies * -(-rows * _row_bits(ram, kind, demand, width) // width)
-            each = depth * width / _LUT_RAM_BITS_PER_COST if kind == "lutram" else _BLOCK_COST
+            each = depth * width / lutram_bits_per_cost if kind == "lutram" else _BLOCK_COST
             selection = (rows - 1) * demand.width * demand.readers + (rows if rows > 1 else 0) * demand.writers
             registers = _READ_REGISTER_COST * demand.readers if kind == "lutram" else 0
             cost = cells * each + selection * _MULTIPLEXER_COST + registers

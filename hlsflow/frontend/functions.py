@@ -27,7 +27,7 @@ from hlsflow.frontend.tracer import Storage, Tracer, current
 from hlsflow.ir.statements import Call, Declare
 from hlsflow.ir.storage import Buffer, Lifetime
 from hlsflow.ir.values import Value, Variable
-from hlsflow.support.choices import truth_of_switch
+from hlsflow.support.choices import name_or, truth_of_switch
 from hlsflow.support.recursion import deep_recursion
 from hlsflow.types import DType, Struct, as_dtype
 
@@ -51,7 +51,7 @@ def def_(
     def decorate(function: Callable[..., object]) -> Definition:
         if not callable(function):
             raise APIError(f"def_ decorates a function, and got {described(function)}", "Write @hcl.def_ above a def.")
-        title = current().name_for(name or getattr(function, "__name__", "function").strip("<>"), "")
+        title = current().name_for(name_or(name, getattr(function, "__name__", "function").strip("<>")), "")
         declaration = Declaration(title, function, shapes, dtypes, arg_names)
         result = declaration.annotated_result if ret_dtype is None else _result_type(ret_dtype)
         definition = Definition(title, function, declaration, result, inline)

@@ -32,6 +32,7 @@ from hlsflow.ir.interval import Interval
 from hlsflow.ir.rewrite import Substitution
 from hlsflow.ir.statements import Break, Continue, Declare, For, exits
 from hlsflow.ir.values import Constant, Counter, Value, Variable, variables_in
+from hlsflow.support.choices import name_or
 from hlsflow.support.integers import is_integer
 from hlsflow.support.records import record
 from hlsflow.support.recursion import deep_recursion
@@ -149,9 +150,9 @@ class Reducer:
         self, tracer: Tracer, term: DType, axes: list[ReduceAxis], name: str | None, dtype: DType | str | None
     ) -> Tensor:
         if isinstance(self.start, Tensor):
-            return copy(self.start, name or f"{self.name}_{self.start.name}", dtype)
+            return copy(self.start, name_or(name, f"{self.name}_{self.start.name}"), dtype)
         element = self._inferred_type(term, axes) if dtype is None else as_dtype(dtype)
-        accumulator = new_tensor(tracer, (), tracer.name_for(name or self.name, ""), element)
+        accumulator = new_tensor(tracer, (), tracer.name_for(name_or(name, self.name), ""), element)
         tracer.emit(Declare(accumulator.buffer, location=accumulator.buffer.location))
         accumulator.v = self.start(accumulator.dtype)
         if name:
@@ -319,7 +320,7 @@ def reducer(
     if not accepts(freduce, 2):
         raise APIError("a reducer's function must take two arguments", "Write it as `lambda element, acc: ...`.")
     start = init_val if isinstance(init_val, Tensor) and init_val.buffer.shape else lambda _: init_val
-    return Reducer(start, freduce, None if dtype is None else as_dtype(dtype), name or "reduce")
+    return Reducer(start, freduce, None if dtype is None else as_dtype(dtype), name_or(name, "reduce"))
 
 
 def _extreme(dtype: DType, highest: bool) -> object:

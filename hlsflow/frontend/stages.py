@@ -23,6 +23,7 @@ from hlsflow.frontend.tensor import Tensor, is_scalar, require_writable, whole_t
 from hlsflow.frontend.tracer import Tracer, builder, current
 from hlsflow.ir.statements import Declare, For, StageKey
 from hlsflow.ir.values import Constant, Counter, Value, variables_in
+from hlsflow.support.choices import name_or
 from hlsflow.support.wording import counted
 from hlsflow.types import DType
 
@@ -45,7 +46,7 @@ def update(tensor: Tensor, fcompute: ElementFunction, name: str | None = None) -
     """Overwrite each element of `tensor`, in row-major order, with `fcompute(i, j, ...)`."""
     tracer = current()
     require_writable(whole_tensor(tensor, "update").buffer)
-    stage = _fill(tracer, tensor, fcompute, tracer.name_for(name or f"update_{tensor.name}", ""))
+    stage = _fill(tracer, tensor, fcompute, tracer.name_for(name_or(name, f"update_{tensor.name}"), ""))
     tracer.register(stage.name, stage, is_chosen=bool(name))
     if tensor.stage is None or tensor.stage.name != tensor.name:
         tensor.stage = stage

@@ -35,7 +35,7 @@ from hlsflow.schedule.stage import WHERE_PRIMITIVES_ARE, StageSchedule, stage_ke
 from hlsflow.schedule.state import ScheduleState, SingleStageKey, buffers_of
 from hlsflow.schedule.storage_binding import bound_to, port_count
 from hlsflow.schedule.streaming.tasks import StreamDirective
-from hlsflow.support.choices import is_one_of, truth_of_switch
+from hlsflow.support.choices import is_one_of, name_or, truth_of_switch
 from hlsflow.support.notebook import html_tables
 from hlsflow.support.recursion import deep_recursion
 from hlsflow.types import DType
@@ -212,7 +212,7 @@ class Schedule:
         from hlsflow.schedule.reuse_at import reuse_at
 
         buffer = self._editor.buffer(target)
-        name = str(name or f"{buffer.name}_reuse")
+        name = str(name_or(name, f"{buffer.name}_reuse"))
         return self._add_buffer(
             "reuse_at", parent, lambda at: reuse_at(at.body, at.buffer(buffer), at.counted_loop(axis), name)
         )
@@ -223,7 +223,7 @@ class Schedule:
         from hlsflow.schedule.buffer_at import buffer_at
 
         buffer = self._editor.buffer(target)
-        name = str(name or f"{buffer.name}_buffer")
+        name = str(name_or(name, f"{buffer.name}_buffer"))
         return self._add_buffer(
             "buffer_at", parent, lambda at: buffer_at(at.body, at.buffer(buffer), at.loop(axis), name)
         )

@@ -1,4 +1,4 @@
-"""Checks those of a user's arguments that choose among a few values, or switch something on."""
+"""Checks those of a user's arguments that choose among a few values, switch something on, or give a name."""
 
 from __future__ import annotations
 
@@ -31,3 +31,11 @@ def truth_of_switch(value: object, name: str) -> bool:
         return checked_switch(value, name)
     warn(TraceWarning, f"`{name}` is {value!r}, which counts as {is_on}. Give True or False.")
     return is_on
+
+
+def name_or(name: str | None, default: str) -> str:
+    """As `name or default`, for a name that may be an array, which has no truth."""
+    try:
+        return name or default
+    except ValueError:
+        raise APIError(f"a name must be a string, and got {name!r}", "Give a string, or leave it out.") from None

@@ -6,6 +6,9 @@ operators, as a rotation does, and nothing tells those from the others unless th
 
 from __future__ import annotations
 
+import dis
+import inspect
+import re
 import sys
 from collections.abc import Callable
 from types import FrameType, FunctionType, ModuleType
@@ -23,6 +26,8 @@ from hlsflow.types import Complex, FixedType, Float, IntegerType
 _OVERLOADING = ("hlsflow.frontend.expression", "hlsflow.frontend.tensor", __name__)
 # Through these, a script calls a method such as `__truediv__`, a generator, or the `key` of a `max`.
 _SCRIPT_RUNTIME = "hlsflow.frontend.scripting."
+# These have frames of their own, and no decorator can stand above one.
+_COMPREHENSIONS = re.compile(r"(\.<locals>|\.<(genexpr|listcomp|setcomp|dictcomp)>)+$")
 
 
 def check_operator(rule: object, *operands: Number) -> None:
@@ -39,10 +44,21 @@ def check_update(scalar: Buffer) -> None:
 
 def _warn(helper: FrameType, difference: str, otherwise: str) -> None:
     if current().block.reachable:
+        callee, remedy = _callee_and_remedy(helper)
         current().warn_once(
-            f"a script calls {helper.f_code.co_qualname.rpartition('<locals>.')[2]}, which is no script, so unlike in "
-            f"Python {difference}. For Python's meaning, put @hcl.script above the function. {otherwise}"
+            f"a script calls {callee}, so unlike in Python {difference}. For Python's meaning, {remedy}. {otherwise}"
         )
+
+
+def _callee_and_remedy(helper: FrameType) -> tuple[str, str]:
+    code = helper.f_code
+    # A built-in such as `functools.partial` has no frame, so the one that is found is then in the middle of a call.
+    if not dis.opname[code.co_code[helper.f_lasti]].startswith(("BINARY", "UNARY")):
+        return "an operator through a built-in", "write the operator itself, in a script"
+    callee = f"{_COMPREHENSIONS.sub('', code.co_qualname).rpartition('<locals>.')[2]}, which is no script"
+    if code.co_flags & inspect.CO_GENERATOR and code.co_name != "<genexpr>":
+        return callee, "move the operator into a script, which a generator cannot be"
+    return callee, "put @hcl.script above the function"
 
 
 def _plain_helper() -> FrameType | None:

@@ -1,5 +1,8 @@
 """A function without the decorator that a script calls: it has Python's result, or a warning at its line."""
 
+import functools
+import operator
+
 import pytest
 
 import hlsflow as hcl
@@ -94,6 +97,23 @@ def nested_generator(x):
 )
 def test_it_is_told_however_the_script_reaches_it(route):
     assert len(warnings_of(calling(route), SIGNED)[1]) == 1
+
+
+def total_of_halves(x):
+    return sum(each / 2 for each in [x, x])
+
+
+def test_the_function_around_a_comprehension_is_named():
+    assert "calls total_of_halves, which" in str(warnings_of(calling(total_of_halves), SIGNED)[1][0].message)
+
+
+def test_a_generator_is_not_told_to_become_a_script():
+    assert "a generator cannot be" in str(warnings_of(calling(nested_generator), SIGNED)[1][0].message)
+
+
+def test_a_script_is_not_blamed_for_a_built_in_that_it_calls():
+    with pytest.warns(hcl.TraceWarning, match="calls an operator through a built-in"):
+        schedule_of(calling(functools.partial(operator.truediv, 9)), SIGNED)
 
 
 def test_a_helper_that_writes_a_scalar_parameter_is_told():

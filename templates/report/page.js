@@ -11,14 +11,14 @@ class Pane {
   constructor(element) {
     this.element = element;
     this.listing = element.querySelector(".listing");
-    this.marked = [...element.querySelectorAll(".line[data-from]")];
+    this.marked = [...element.querySelectorAll(".selectable .line[data-from]")];
     this.enter(this.marked[0]);
     this.listing.addEventListener("keydown", (event) => this.press(event));
     this.listing.addEventListener("focusin", (event) => this.enter(event.target.closest(".line")));
   }
 
   enter(line) {
-    if (!line) return;
+    if (!line || !this.marked.length) return;
     if (this.current) this.current.tabIndex = -1;
     this.listing.tabIndex = -1;
     line.tabIndex = 0;
@@ -104,7 +104,8 @@ class GeneratedPane extends Pane {
   }
 }
 
-const python = new Pane(document.getElementById("python"));
+// A model has no Python, and so no line to select.
+const [python] = [...document.querySelectorAll("#python")].map((element) => new Pane(element));
 const generated = [...document.querySelectorAll(".generated")].map((element) => new GeneratedPane(element));
 const links = [...document.querySelectorAll("a[href^='#L']")];
 // The one that was last followed, to which Escape returns.
@@ -143,7 +144,7 @@ function follow() {
 }
 
 document.addEventListener("click", (event) => {
-  const link = event.target.closest("a[href^='#L']"), marked = event.target.closest(".line[data-from], .row[data-from]");
+  const link = event.target.closest("a[href^='#L']"), marked = event.target.closest(".selectable .line[data-from], .row[data-from]");
   if (link) {
     event.preventDefault();
     origin = link;

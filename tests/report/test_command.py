@@ -4,7 +4,6 @@ import json
 import re
 from pathlib import Path
 
-import onnx
 import pytest
 from typer.testing import CliRunner
 
@@ -106,16 +105,3 @@ def test_inputs_are_profiled_and_tell_the_sizes(report):
     assert data["cycles"] == hcl.estimate(designs.squares(), sizes={"length": 4}).cycles
     missing = CliRunner().invoke(app, ["profile", FILE])
     assert missing.exit_code == 2 and "is not given" in missing.stderr
-
-
-@pytest.mark.slow
-def test_a_model_has_links_only_to_the_code_of_its_loops(report):
-    x, y = (onnx.helper.make_tensor_value_info(name, onnx.TensorProto.INT32, [8]) for name in "xy")
-    graph = onnx.helper.make_graph([onnx.helper.make_node("Abs", ["x"], ["y"], "magnitude")], "net", [x], [y])
-    onnx.save(onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 17)]), "net.onnx")
-    result = report("net.onnx", "--html", "net.html")
-    assert result.exit_code == 0, result.output
-    page = Path("net.html").read_text()
-    links = re.findall(r'<a [^>]*href="#L[^>]*>', page)
-    assert links and all("data-within" in link for link in links)
-    assert "from_onnx" not in page and "a model, which has no Python" in page

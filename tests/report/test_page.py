@@ -3,6 +3,8 @@
 import itertools
 from pathlib import Path
 
+import numpy as np
+import onnx
 import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
@@ -324,3 +326,22 @@ def test_an_extern_has_its_calls_and_its_verilog_and_is_left_out_of_the_area(sho
     assert page.texts("#verilog h4") == ["mac.v"] and page.texts("#verilog code")[-len(own) :] == own
     page.one("#verilog h4 + .lines [data-from]").click()
     assert len(page.texts("#python .lit")) == 1 and any("module top_mac" in t for t in page.texts("#verilog code"))
+
+
+@pytest.mark.slow
+def test_a_model_has_no_python_and_each_link_leads_to_its_layers_code(show, tmp_path):
+    x, y = (onnx.helper.make_tensor_value_info(name, onnx.TensorProto.INT32, [1, 4]) for name in "xy")
+    weights = onnx.numpy_helper.from_array(np.arange(16, dtype=np.int32).reshape(4, 4), "w")
+    layers = [onnx.helper.make_node("MatMul", [a, "w"], [b], name) for a, b, name in ("xhp", "hyq")]
+    graph = onnx.helper.make_graph(layers, "net", [x], [y], [weights])
+    onnx.save(onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 17)]), tmp_path / "net.onnx")
+    page = show(tmp_path / "net.onnx")
+    assert page.texts(".pane h3") == ["HLS C++", "Verilog"] and not page.texts("a[href^='#L']:not([data-within])")
+    for name, link in zip("pq", page.driver.find_elements(By.CSS_SELECTOR, "#time .of-loop a"), strict=True):
+        page.run("arguments[0].click()", link)
+        labels = [text.split(":")[0].strip() for text in page.texts("#cpp .lit") if ": for" in text]
+        assert len(labels) == 2 and labels[0] == f"{name}_j" and page.shows("#cpp .lit")
+        assert f"State {name}_j" in page.texts("#verilog .lit")[0] and page.shows("#verilog .lit")
+    lit = page.texts(".lit")
+    page.one("#cpp .lit").click()  # Every line is from the same place, so that would light them all.
+    assert page.texts(".lit") == lit

@@ -71,7 +71,7 @@ def page_of(report: Report) -> str:
         uses=uses,
         charts=charts_of(pipelines),
         diagrams=list(map(diagram_of, hardware.regions())),
-        python=lambda: [(Path(file).name, [] if is_model(file) else python_lines(file)) for file in links.files()],
+        python=lambda: [(Path(file).name, python_lines(file)) for file in links.files()],
         is_model=is_model,
         cpp=[(None, cpp_lines(kernel.source, kernel.origins))],
         verilog=[(None, verilog_lines(verilog, origins)), *externs],

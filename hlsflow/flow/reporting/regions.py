@@ -55,21 +55,34 @@ class CppRegions:
         name, (position, count) = f"_{Namespace().claim(anchor.region.loop)}_", anchor.region.rank
         by_label = defaultdict(list)
         for label, lines in self._loops[anchor.plain]:
-            if stem := next((stem for stem in _stems(label) if f"_{stem}_" in name), None):
-                by_label[stem].append(self._whole_nest(lines, name))
+            if stem := _stem_in(name, label):
+                by_label[stem].append(lines)
         # The innermost loop of a nest is named last.
         innermost = max(by_label, key=lambda stem: (name.rindex(f"_{stem}_") + len(stem), len(stem)), default=None)
         if innermost is None:
             return []
-        alike = by_label[innermost]
+        # Nests from one line may differ only in their outer loops, as the layers of a network do.
+        matches = {
+            lines: sum(len(_stem_in(name, label)) for label, _ in self._around(lines)) for lines in by_label[innermost]
+        }
+        best = max(matches.values())
+        alike = [self._whole_nest(lines, name) for lines, match in matches.items() if match == best]
         return [alike[position]] if len(alike) == count else alike
+
+    def _around(self, inner: LineRange) -> set[tuple[str, LineRange]]:
+        loops = (loop for loops in self._loops.values() for loop in loops)
+        return {(label, lines) for label, lines in loops if lines[0] < inner[0] and inner[1] <= lines[1]}
 
     def _whole_nest(self, inner: LineRange, name: str) -> LineRange:
         """The outermost loop of a nest is named first."""
-        loops = (loop for loops in self._loops.values() for loop in loops)
-        around = ((label, lines) for label, lines in loops if lines[0] < inner[0] and inner[1] <= lines[1])
+        around = self._around(inner)
         firsts = (lines for label, lines in around if any(name[:-1].startswith(f"_{s}_") for s in _stems(label)))
         return min(firsts, default=inner)
+
+
+def _stem_in(name: str, label: str) -> str:
+    """The part of a nest's `name` that stands for the loop with this label, or nothing."""
+    return next((stem for stem in _stems(label) if f"_{stem}_" in name), "")
 
 
 def _stems(label: str) -> tuple[str, str]:

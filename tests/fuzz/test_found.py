@@ -119,3 +119,14 @@ def test_wide_selects_in_a_loop_that_llvm_turns_into_vectors(monkeypatch):
     result = hcl.asarray([0] * 20, hcl.UInt(65))
     hcl.build(hcl.create_schedule(hcl.placeholder((20,), "A", "float32"), kernel))(np.float32(numbers), result)
     assert result.asnumpy().tolist() == [n % 2**65 for n in numbers]
+
+
+@pytest.mark.slow
+def test_the_self_check_knows_how_wide_the_negative_of_one_signed_bit_is():
+    def kernel(A):
+        z = hcl.def_(lambda z: z.conjugate())(hcl.cast(hcl.Complex(hcl.Int(1)), (A[0], A[1])))
+        A[0], A[1] = z.re, z.im
+
+    s = traced(kernel, (2,))
+    assert "(-z.im << 2)" in hcl.build(s, "vhls", self_check=True)
+    check(s, [[0, -1]], [[0, 1]])

@@ -130,6 +130,8 @@ class CppSemantics:
         negative = self._op(Opcode.SUB, FALSE, x.raw)
         if x.type.builtin:
             return self._builtin_result(negative, _promoted(x.type, x.type))
+        if not x.type.is_fixed:  # The headers subtract from an `ap_uint<1>`, so an `ap_int<1>` gains two bits.
+            return self._binary(TypedValue(FALSE, CppType(1, False)), "-", x)
         return self._wrapped(negative, CppType(x.type.bits + 1, True, fracs=x.type.fracs))
 
     def _binary(self, a: TypedValue, symbol: str, b: TypedValue) -> TypedValue:

@@ -169,6 +169,24 @@ def last_word(source, last, sink):
         sink[i] = last.v
 
 
+def counts_before_its_tasks(source, gain, sink):
+    """The code before the tasks begins a run only after `read` has, so `write` gets `count` later than its words."""
+    count, link = hcl.state((), 1, "count", WORD), hcl.stream(WORD, 2, "link")
+    count.v += gain.v
+
+    @hcl.def_
+    def read():
+        link.put(source[0])
+
+    @hcl.def_
+    def write():
+        sink[0] = link.get() + count.v
+
+    with hcl.dataflow():
+        read()
+        write()
+
+
 LITE, FIFO = {"control": "s_axilite"}, {"protocol": "fifo"}
 # Each design, its interval if that is plain to see, and words of what limits it.
 CASES = {
@@ -192,6 +210,7 @@ CASES = {
     "tasks that share a RAM": (lambda: in_tasks(framed(reverse)), None, "'kept'"),
     "a deep bypass": (lambda: ported(bypassed(16), gain()), 1, None),
     "a shallow bypass": (lambda: ported(bypassed(2), gain()), None, "the FIFOs between the tasks"),
+    "a task that follows the launch": (lambda: framed(counts_before_its_tasks, gain(), size=1), None, "the FIFOs"),
     "start and done": (lambda: framed(running_sum, gain(), control="ap_ctrl_hs"), None, "ap_ctrl_hs"),
     "start and done, on FIFOs": (lambda: framed(running_sum, gain(), control="ap_ctrl_hs", **FIFO), None, "ap_ctrl_hs"),
     "a scalar result": (lambda: framed(last_word, hcl.placeholder((), "last", WORD), **LITE), None, "output 'last'"),

@@ -17,6 +17,7 @@ from hlsflow.support.run_lengths import PeriodicSpan, Repetition
 
 # Past this many classes of iterations in a nest, finding them would be no quicker than simulating the Verilog.
 _MAX_CLASSES = 1 << 15
+_UNBOUNDED = 1 << 62
 
 
 @dataclass(eq=False, slots=True)
@@ -40,6 +41,42 @@ class FifoModel:
             return False
         self.fill, self.pushed_at = self.fill + 1, now
         return True
+
+    def pop(self, now: int) -> None:
+        self.fill, self.popped_at = self.fill - 1, now
+
+    @property
+    def coupled(self) -> Sequence[FifoModel]:
+        """Those whose fill a transfer on this one can change."""
+        return (self,)
+
+
+class LaunchModel(FifoModel):
+    """The runs that a task has yet to begin, where it may also launch one: the other tasks then owe that too."""
+
+    def __init__(self, owed_by_all: Sequence[FifoModel]) -> None:
+        super().__init__(_UNBOUNDED)
+        self._owed_by_all = owed_by_all
+
+    def is_empty(self, now: int) -> bool:
+        return False
+
+    def pop(self, now: int) -> None:
+        if not self.fill:
+            for owed in self._owed_by_all:
+                owed.push(now)
+        super().pop(now)
+
+    @property
+    def coupled(self) -> Sequence[FifoModel]:
+        return self._owed_by_all
+
+
+def start_models(may_launch: Mapping[Stream, bool]) -> dict[Stream, FifoModel]:
+    """Of the tasks' start streams, as the shell's run counters drive them."""
+    owed: list[FifoModel] = []
+    owed += [LaunchModel(owed) if launches else FifoModel(_UNBOUNDED) for launches in may_launch.values()]
+    return dict(zip(may_launch, owed, strict=True))
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +148,7 @@ class PipelineModel:
             _End(schedule.starts[each], fifos[each.stream], isinstance(each, Pop), flags.get(each.enable, 0))
             for each in bounded
         ]
-        self.fifos = list(dict.fromkeys(end.fifo for end in self._ends))
+        self.fifos = list(dict.fromkeys(fifo for end in self._ends for fifo in end.fifo.coupled))
         self._interval, self._depth = schedule.interval or 1, schedule.depth
         self._cut = schedule.starts[schedule.problem.cut] if schedule.problem.cut else -1
         self.iterations, self.issued = self._enables.iterations, 1
@@ -152,7 +189,7 @@ class PipelineModel:
                 if not end.fifo.push(now):
                     self._held.append(end.fifo)
             elif front_moves:
-                end.fifo.fill, end.fifo.popped_at = end.fifo.fill - 1, now
+                end.fifo.pop(now)
 
         front = valid & (1 << cut + 1) - 1
         back = valid - front

@@ -9,12 +9,12 @@ from __future__ import annotations
 import heapq
 import itertools
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
 from hlsflow.analysis.iteration_values import DataDependentError
-from hlsflow.backends.rtl.control.backpressure_model import FifoModel, PipelineModel
+from hlsflow.backends.rtl.control.backpressure_model import FifoModel, PipelineModel, start_models
 from hlsflow.backends.rtl.control.latency import (
     BranchLatency,
     CallLatency,
@@ -52,12 +52,15 @@ class _Fork:
 _Process = Iterator[int | PipelineModel | _Fork]
 
 
-def cycles_with_stalls(duration: Duration, known: Known) -> int | None:
-    """None if they depend on data, or if the tasks deadlock."""
+def cycles_with_stalls(duration: Duration, known: Known, may_launch: Mapping[Stream, bool] | None = None) -> int | None:
+    """None if they depend on data, or if the tasks deadlock.
+
+    `may_launch` has the start streams of tasks of which only some may launch a run, and says which.
+    """
     if (cycles := duration.cycles(known)) is not None or not duration.has_streams:
         return cycles
     try:
-        return _Simulator().run(_process(duration, known, {}))
+        return _Simulator().run(_process(duration, known, start_models(may_launch or {})))
     except (UncountableError, DataDependentError, HCLNotImplementedError):
         return None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ from hlsflow.backends.rtl.control.run_latency import OneRun
 from hlsflow.backends.rtl.graph.actions import Push
 from hlsflow.backends.rtl.prepare.shell_streams import has_role
 from hlsflow.backends.runner import mean_interval
+from hlsflow.ir.storage import Stream
 from hlsflow.support.records import record
 
 if TYPE_CHECKING:
@@ -51,7 +53,7 @@ def run_interval(design: ScheduledDesign, known: Known) -> RunInterval:
     alone = RunInterval(slowest.cycles, slowest.limit and f"the task {name!r}, and in it {slowest.limit}")
     if slowest.cycles is None:
         return alone
-    together = _steady(top.duration, slowest.cycles)
+    together = _steady(top.duration, slowest.cycles, _launchers(design))
     if together is not None and together <= slowest.cycles:
         return alone
     return RunInterval(
@@ -106,10 +108,18 @@ def _of_loop(module: ScheduledFunction, plan: LoopPlan) -> RunInterval:
     return RunInterval(cycles, f"{trips}, at II {ii}" + (f" because of {plan.limit}" if plan.limit else "."))
 
 
-def _steady(duration: Duration, least: float) -> float | None:
+def _launchers(design: ScheduledDesign) -> dict[Stream, bool] | None:
+    """Where a frame's first word starts a run, only the tasks that read one launch it. The others follow them."""
+    loops = design.prepared.overlap.loops
+    if design.control != "ap_ctrl_none" or design.has_stream_ports or not any(loop.inputs for loop in loops):
+        return None
+    return {loop.start: bool(loop.inputs) for loop in loops}
+
+
+def _steady(duration: Duration, least: float, may_launch: Mapping[Stream, bool] | None = None) -> float | None:
     """What one more run adds, once so many have gone before that the FIFOs have filled."""
     runs = _RUNS_STEP * int(_CYCLES_TO_SETTLE / least / _RUNS_STEP) or 2
-    fewer, more = (cycles_with_stalls(_repeated(duration, count), {}) for count in (runs, 2 * runs))
+    fewer, more = (cycles_with_stalls(_repeated(duration, count), {}, may_launch) for count in (runs, 2 * runs))
     return None if fewer is None or more is None else mean_interval(more - fewer, runs)
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from hlsflow.ir.call_graph import built_callees
+from hlsflow.ir.call_graph import built_statements
 from hlsflow.ir.interval import Interval
 from hlsflow.ir.opcodes import Opcode
 from hlsflow.ir.operator_policy import OperatorKind
-from hlsflow.ir.statements import Body, Load, Statement, Store, walk
+from hlsflow.ir.statements import Body, Load, Statement, Store
 from hlsflow.ir.storage import Lifetime
 from hlsflow.ir.values import Constant, Counter, Operation, Value, postorder, variables_in
 
@@ -33,7 +33,7 @@ def is_multiplexed(a: Interval, b: Interval) -> bool:
 
 def possible_kinds(body: Body) -> set[OperatorKind]:
     """The kinds that `body` and its callees may need."""
-    return own_kinds(_with_callees(body))
+    return own_kinds(built_statements(body))
 
 
 def own_kinds(statements: Iterable[Statement]) -> set[OperatorKind]:
@@ -54,7 +54,7 @@ def operations_by_kind(statements: Iterable[Statement]) -> Iterator[tuple[Operat
 
 def unavoidable_operation(body: Body, kind: OperatorKind) -> Operation | None:
     """An operation of `body` that needs such an operator however its loops are unrolled."""
-    statements = list(_with_callees(body))
+    statements = list(built_statements(body))
     entries = {s.result for s in statements if isinstance(s, Load) and s.buffer.lifetime is Lifetime.TABLE}
 
     def is_data(value: Value) -> bool:
@@ -66,10 +66,6 @@ def unavoidable_operation(body: Body, kind: OperatorKind) -> Operation | None:
             if all(varying) if kind == "mul" else varying[1] if kind == "div" else any(varying):
                 return operation
     return None
-
-
-def _with_callees(body: Body) -> Iterator[Statement]:
-    return walk((*body, *(statement for function in built_callees(body) for statement in function.body)))
 
 
 def _operations(statements: Iterable[Statement]) -> Iterator[Operation]:

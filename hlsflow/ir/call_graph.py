@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 from typing import Generic, TypeVar
 
@@ -61,6 +61,11 @@ def built_callees(body: Body) -> list[Function]:
             found[function] = None
             pending += function.callees
     return list(found)
+
+
+def built_statements(body: Body) -> Iterator[Statement]:
+    """Those of `body` and of its `built_callees`."""
+    return walk((*body, *(statement for function in built_callees(body) for statement in function.body)))
 
 
 def with_their_parameters(program: Program, buffers: Iterable[Buffer]) -> set[Buffer]:

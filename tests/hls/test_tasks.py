@@ -1,6 +1,7 @@
 """Dataflow regions: their form for Vitis, and their simulation on threads."""
 
 import re
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -116,3 +117,29 @@ def test_many_tasks_and_one_that_waits_for_a_tensor():
     data, middle, result = np.arange(16), np.zeros(16, int), np.zeros(16, int)
     hcl.build(s, "csim")(data, middle, result)
     assert result.tolist() == (data[::-1] + stages).tolist()
+
+
+@pytest.mark.parametrize("is_asked", [False, True])
+@pytest.mark.parametrize("in_tasks", [False, True])
+def test_no_pipeline_holds_tasks_and_one_that_holds_a_callees_stream_flushes(is_asked, in_tasks):
+    @hcl.def_
+    def doubled(A, i):
+        link = hcl.stream(hcl.Int(32), 2, "link")
+        send, double = hcl.def_(lambda x: link.put(x)), hcl.def_(lambda B, n: B.__setitem__(n, 2 * link.get()))
+        word = A[i]
+        with hcl.dataflow() if in_tasks else nullcontext():
+            send(word)
+            double(A, i)
+
+    def kernel(A):
+        with hcl.for_(0, 4, tag="L") as i:
+            doubled(A, i)
+
+    s = hcl.create_schedule([hcl.placeholder((4,), "A")], kernel)
+    if is_asked:
+        s[kernel.L].pipeline(0, 2)
+    is_refused = pytest.warns(hcl.VitisWarning, match="does not pipeline loop 'L'")
+    with is_refused if is_asked and in_tasks else nullcontext():
+        source = hcl.build(s, "vhls", self_check=True)
+    (pragma,) = re.findall(r"#pragma HLS pipeline.*", source)
+    assert pragma.endswith("pipeline off" if in_tasks else "style=flp")

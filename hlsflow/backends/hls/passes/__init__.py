@@ -12,6 +12,7 @@ from hlsflow.backends.hls.passes.dataflow_loops import with_canonical_loops
 from hlsflow.backends.hls.passes.dataflow_regions import with_canonical_regions
 from hlsflow.backends.hls.passes.idiom_recognition import with_idioms
 from hlsflow.backends.hls.passes.live_registers import with_live_state_as_arguments
+from hlsflow.backends.hls.passes.pipelines import without_pipelines_around_tasks
 from hlsflow.backends.hls.passes.rerolling import with_rerolled_loops
 from hlsflow.backends.hls.passes.scalar_locals import with_tidy_locals
 from hlsflow.backends.hls.passes.sizes import with_fixed_arrays, with_sizes_bound
@@ -28,6 +29,7 @@ def prepared(design: Program, caveats: list[Caveat]) -> Program:
     passes: dict[str, Pass] = {
         "hls.live-registers": lambda program: with_live_state_as_arguments(with_live_arguments_sampled(program)),
         "hls.channels": lambda program: with_legal_channels(program, caveats),
+        "hls.pipelines": lambda program: without_pipelines_around_tasks(program, caveats),
         "hls.dataflow-loops": function_pass(with_canonical_loops),
         "hls.stream-ports": with_ports,
         "hls.burst-loops": with_burst_loops,

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator
 
-from hlsflow.analysis.effects import effects_of
 from hlsflow.backends.hls.passes.dataflow_regions import is_region
 from hlsflow.backends.hls.pragmas.dependences import dependence_claims
 from hlsflow.backends.hls.syntax import Block, Pragma
-from hlsflow.ir.call_graph import built_callees
+from hlsflow.ir.call_graph import built_callees, built_statements
 from hlsflow.ir.extents import is_of_sizes
-from hlsflow.ir.statements import Body, For, Forever, Function, Loop, Program, Statement, walk
+from hlsflow.ir.statements import Body, Dataflow, For, Forever, Function, Get, Loop, Program, Put, Statement, walk
 
 # A bound above this comes from the type of a loop's limit, and would only mislead a report.
 _MAX_TRIPCOUNT = 1 << 20
@@ -35,7 +34,7 @@ class LoopPragmas:
         self._rewinding = restarted[0] if is_lone_nest else None
         # A pipeline that does not flush keeps its last results while it waits for input, and so can deadlock.
         self._flushing = {*restarted, *filter(_uses_a_stream, pipelines)}
-        self._is_one_pipeline = restarts and not rolled and not _calls_a_loop(function.body)
+        self._is_one_pipeline = restarts and not rolled and not _calls_loops_or_tasks(function.body)
         self.claims = dependence_claims(function.body, {loop: loop is self._rewinding for loop in pipelines})
 
     @property
@@ -61,7 +60,7 @@ class LoopPragmas:
             if is_asked:
                 self._loops[statement] = f"pipeline II={statement.pipeline}"
             elif _is_rolled(statement) and not (is_pipelined or is_outer):
-                self._loops[statement] = "pipeline off" if _calls_a_loop(statement.body) else "pipeline"
+                self._loops[statement] = "pipeline off" if _calls_loops_or_tasks(statement.body) else "pipeline"
             else:
                 self._loops[statement] = ""
         return remains
@@ -96,10 +95,10 @@ def _is_rolled(statement: Statement) -> bool:
     return isinstance(statement, Forever) or (isinstance(statement, For) and statement.unroll != 0)
 
 
-def _calls_a_loop(body: Body) -> bool:
-    return any(_is_rolled(statement) for function in built_callees(body) for statement in walk(function.body))
+def _calls_loops_or_tasks(body: Body) -> bool:
+    inside = (statement for function in built_callees(body) for statement in walk(function.body))
+    return any(_is_rolled(statement) or isinstance(statement, Dataflow) for statement in inside)
 
 
 def _uses_a_stream(loop: Loop) -> bool:
-    effects = effects_of(loop.body)
-    return bool(effects.gets or effects.puts)
+    return any(isinstance(statement, Get | Put) for statement in built_statements(loop.body))

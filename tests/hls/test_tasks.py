@@ -143,3 +143,13 @@ def test_no_pipeline_holds_tasks_and_one_that_holds_a_callees_stream_flushes(is_
         source = hcl.build(s, "vhls", self_check=True)
     (pragma,) = re.findall(r"#pragma HLS pipeline.*", source)
     assert pragma.endswith("pipeline off" if in_tasks else "style=flp")
+
+
+def test_a_pipeline_that_only_polls_flushes():
+    def kernel(source, sink):
+        with hcl.while_(source.empty()):
+            pass
+        sink.put(source.get())
+
+    s = hcl.create_schedule([hcl.stream(hcl.Int(8), name=name) for name in ("source", "sink")], kernel)
+    assert re.findall(r"#pragma HLS pipeline.*", hcl.build(s, "vhls")) == ["#pragma HLS pipeline style=flp"]

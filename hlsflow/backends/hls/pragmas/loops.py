@@ -9,7 +9,7 @@ from hlsflow.backends.hls.pragmas.dependences import dependence_claims
 from hlsflow.backends.hls.syntax import Block, Pragma
 from hlsflow.ir.call_graph import built_callees, built_statements
 from hlsflow.ir.extents import is_of_sizes
-from hlsflow.ir.statements import Body, Dataflow, For, Forever, Function, Get, Loop, Program, Put, Statement, walk
+from hlsflow.ir.statements import Body, Dataflow, For, Forever, Function, Get, Loop, Poll, Program, Put, Statement, walk
 
 # A bound above this comes from the type of a loop's limit, and would only mislead a report.
 _MAX_TRIPCOUNT = 1 << 20
@@ -101,4 +101,4 @@ def _calls_loops_or_tasks(body: Body) -> bool:
 
 
 def _uses_a_stream(loop: Loop) -> bool:
-    return any(isinstance(statement, Get | Put) for statement in built_statements(loop.body))
+    return any(isinstance(statement, Get | Put | Poll) for statement in built_statements(loop.body))

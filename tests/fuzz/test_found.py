@@ -130,3 +130,20 @@ def test_the_self_check_knows_how_wide_the_negative_of_one_signed_bit_is():
     s = traced(kernel, (2,))
     assert "(-z.im << 2)" in hcl.build(s, "vhls", self_check=True)
     check(s, [[0, -1]], [[0, 1]])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first, expected", [(0, 11), (1, 18)])
+def test_exclusive_reads_whose_path_tests_a_word_that_nothing_else_needs(first, expected):
+    @hcl.def_(dtypes=[hcl.Int(32), hcl.Int(32), hcl.Int(32)], ret_dtype=hcl.Int(32))
+    def chosen(P, Q, unused):
+        with hcl.if_(P[0]):
+            hcl.return_(P[18])
+        return hcl.select(Q[15], P[11], P[11])
+
+    def kernel(A, B):
+        B[0] = chosen(A, A, 1)
+
+    A = hcl.placeholder((hcl.dim(21, "n"),), "A")
+    s, words = hcl.create_schedule([A, hcl.placeholder((1,), "B")], kernel), [first, *range(1, 20)]
+    check_hardware(s, [words, [0]], [words, [expected]], simulator="icarus")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
-from functools import partial, reduce
+from functools import cache, partial, reduce
 
 from hlsflow.analysis.equivalence import require_equivalent, unsimplified
 from hlsflow.backends.rtl.graph.actions import (
@@ -22,7 +22,7 @@ from hlsflow.ir.builder import Builder
 from hlsflow.ir.opcodes import Opcode
 from hlsflow.ir.rewrite import Substitution
 from hlsflow.ir.storage import Lifetime
-from hlsflow.ir.values import FALSE, TRUE, Value, postorder
+from hlsflow.ir.values import FALSE, TRUE, Value, Variable, postorder
 from hlsflow.support.self_check import is_self_checking
 
 # How many earlier accesses are searched for a partner.
@@ -41,17 +41,27 @@ def with_exclusive_accesses_merged(graph: Graph) -> Graph:
             needs[value] = max((needs[operand] for operand in value.operands), default=-1)
         return all(needs[value] < position for value in values)
 
+    @cache
+    def available() -> set[Value]:
+        used = postorder([value for action in graph.actions for value in action.inputs])
+        return {*used, *graph.invariants, *(result for action in graph.actions for result in action.results)}
+
+    def is_available(merged: Action) -> bool:
+        """Nothing keeps a path's condition alive, so what it tests may have been pruned."""
+        return not any(isinstance(value, Variable) for value in postorder(merged.inputs, available().__contains__))
+
     for position, action in enumerate(graph.actions):
         for place in _places(action):
             partner = _partner(action, [(n, other) for n in earlier[place][-_WINDOW:] if (other := actions[n])])
             if partner is not None and (first := actions[partner]):
-                if not action.results:
-                    actions[partner], actions[position] = None, _merged(first, action)
-                elif is_known_before(partner, [*action.inputs, *(path.value for path in action.paths)]):
-                    actions[partner], actions[position] = _merged(first, action), None
-                    aliases.values[action.results[0]] = first.results[0]
-                    needs[action.results[0]] = partner
-                    continue
+                values = [*action.inputs, *(path.value for path in action.paths)]
+                is_in_time = not action.results or is_known_before(partner, values)
+                if is_in_time and is_available(merged := _merged(first, action)):
+                    actions[partner], actions[position] = (merged, None) if action.results else (None, merged)
+                    if action.results:
+                        aliases.values[action.results[0]] = first.results[0]
+                        needs[action.results[0]] = partner
+                        continue
             earlier[place].append(position)
     return replace(graph, actions=tuple(action.mapped(aliases.value) for action in actions if action))
 

@@ -194,3 +194,15 @@ def test_wide_luts_take_three_operands_at_once_unless_one_is_shifted(factor, is_
     s = hcl.create_schedule([hcl.placeholder((), name, hcl.Int(12)) for name in "abc"], kernel)
     assert ("_doubled" in hcl.build(s, "verilog", device="xc7")) == is_kept_apart
     check(s, [-2048, 77, 2047], [-1971 + factor * 2047], backends=["cosim"], device="xc7")
+
+
+def test_a_sum_starts_from_no_other_that_is_built_from_a_later_input():
+    """The second sum may start from the third, and so from its last input. The first is needed before that one."""
+    rows = {(533, 891): 2, (531, 890): 3, (266, 447, 1): 3}
+    sums = tuple(planning.WantedSum(tuple(enumerate(row)), 0, 32, 9, known) for row, known in rows.items())
+    plan = planning.planned((GraphNode(Interval(-128, 127), 0),) * 3, sums, AdderCosts(idle_place=1))
+
+    def inputs(node):
+        return {node} if node < 3 else set().union(*(inputs(each.node) for each in plan.graph.nodes[node].operands))
+
+    assert inputs(plan.sums[0].node) == {0, 1}

@@ -96,11 +96,15 @@ class _MatrixPlanner:
         """Prim's spanning tree over the sums, in which an edge costs the digits of a difference. Bases come first."""
         waiting, done = dict(self._direct), dict[int, _Recipe]()
         prices: dict[int, float] = {row: _digits_in(recipe.factors) for row, recipe in waiting.items()}
+        # The last input that each sum is built from. Those of its base count, even where their terms cancel.
+        last_inputs: dict[int, int] = {}
         while waiting:
             base = min(waiting, key=prices.__getitem__)
             done[base] = waiting.pop(base)
+            inherited = last_inputs[start.node] if (start := done[base].base) else 0
+            last_inputs[base] = max([inherited, *self._direct[base].factors])
             base_load = 1 << level_of(done[base].load)
-            for row in waiting:
+            for row in [row for row in waiting if last_inputs[base] < self._sums[row].known_inputs]:
                 for term, rest in self._remainders(row, base) if base_load < 1 << self.deadlines[row] else ():
                     if (price := (_digits_in(rest) + 1) / _WORTHWHILE_SHARE) < prices[row]:
                         recipe = self._recipe(row, rest, term, base_load)
@@ -111,7 +115,7 @@ class _MatrixPlanner:
     def _remainders(self, row: int, base: int) -> Iterator[tuple[Summand, dict[int, int]]]:
         """Each multiple of one sum that is worth a try, with what it leaves of the other."""
         own, other = self._direct[row].factors, self._direct[base].factors
-        if self._sums[base].constant or max(other) >= self._sums[row].known_inputs or own.keys().isdisjoint(other):
+        if self._sums[base].constant or own.keys().isdisjoint(other):
             return
         own_zeros, other_zeros = (min(map(trailing_zeros, factors.values())) for factors in (own, other))
         for shift, sign in itertools.product(range(own_zeros, own_zeros + _MOST_SHIFT + 1), (1, -1)):

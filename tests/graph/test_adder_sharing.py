@@ -8,6 +8,7 @@ import pytest
 
 import hlsflow as hcl
 from hlsflow.analysis.equivalence import Method, tally
+from hlsflow.backends.rtl.graph import arrivals
 from hlsflow.backends.rtl.graph.adders import common_subexpressions, planning, with_adders_shared
 from hlsflow.backends.rtl.graph.adders.adder_graph import AdderCosts, GraphNode
 from hlsflow.backends.rtl.graph.constant_products import digit_count, shifted_and_added, signed_digits
@@ -206,3 +207,15 @@ def test_a_sum_starts_from_no_other_that_is_built_from_a_later_input():
         return {node} if node < 3 else set().union(*(inputs(each.node) for each in plan.graph.nodes[node].operands))
 
     assert inputs(plan.sums[0].node) == {0, 1}
+
+
+def test_a_revised_arrival_is_derived_again_only_in_what_follows_it(monkeypatch):
+    a, b = variables("ab", 8)
+    middle = build.mul(build.add(a, b), a)
+    last, times, timed = build.mul(middle, b), arrivals.Arrivals(DEVICE), []
+    step = times.of(last) - times.of(middle)
+    delay = arrivals.operation_delay
+    monkeypatch.setattr(arrivals, "operation_delay", lambda value, *rest: timed.append(value) or delay(value, *rest))
+    times.revise({middle: 100})
+    assert times.of(last) == pytest.approx(100 + step)
+    assert times.of(middle.operands[0]) < 100 and timed == [last]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from hlsflow.backends.rtl.graph.actions import Action, Fetch, Graph, Update
@@ -33,6 +34,7 @@ class Arrivals:
         # Those of the actions' results and of what has been revised; and those that follow from them.
         self._given: dict[Value, float] = {}
         self._derived: dict[Value, float] = {}
+        self._derived_from: dict[Value, list[Value]] = defaultdict(list)
 
     def record(self, action: Action, cycles: int = 1) -> None:
         ready = max(map(self.of, action.inputs)) + cycles * self._device.budget
@@ -41,9 +43,12 @@ class Arrivals:
             self._given[result] = fetched if isinstance(action, Fetch) else ready
 
     def revise(self, times: Mapping[Value, float]) -> None:
-        """For values that will be computed in another way."""
+        """For values that will be computed in another way. To forget every time would make a long graph quadratic."""
         self._given.update(times)
-        self._derived.clear()
+        stale = list(times)
+        while stale:
+            self._derived.pop(value := stale.pop(), None)
+            stale += (user for user in self._derived_from.pop(value, ()) if user in self._derived)
 
     def of(self, root: Value) -> float:
         given, derived = self._given, self._derived
@@ -55,4 +60,6 @@ class Arrivals:
                 arrival += operation_delay(value, min(value.type.bits, 64), self._device)
             # Times that are equal must not be told apart by the rounding of their sums.
             derived[value] = round(arrival, 6)
+            for operand in value.operands:
+                self._derived_from[operand].append(value)
         return given[root] if root in given else derived[root]
